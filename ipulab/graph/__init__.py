@@ -1,0 +1,1 @@
+"""What the user describes: tensors, tile mappings, compute sets and programs."""

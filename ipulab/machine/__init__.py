@@ -1,0 +1,1 @@
+"""What the chip is: element types, number formats, layouts, targets and timing."""

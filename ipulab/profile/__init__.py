@@ -1,0 +1,1 @@
+"""What happened in a run: phases, totals, reports and exports."""

@@ -1,0 +1,1 @@
+"""Runs a plan: the engine, the native loop, streams and the stepper."""

@@ -1,0 +1,1 @@
+"""The vertex language: fields, type checking, compilation and the debug interpreter."""
