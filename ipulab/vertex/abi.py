@@ -75,6 +75,7 @@ class Field:
     type: Type
     layout: VectorLayout | VectorListLayout
     default: Any = None  # a state field's value when none is given; None if it has none
+    layout_chosen: bool = True  # False for a plain `VectorList[T]`, which has no layout's limits
 
 
 @dataclasses.dataclass(frozen=True)

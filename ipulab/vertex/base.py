@@ -1,0 +1,125 @@
+"""`Vertex` and `MultiVertex`, the classes that users derive their vertex types from."""
+
+from __future__ import annotations
+
+import enum
+import sys
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from ipulab.errors import GraphError, located
+from ipulab.machine.types import as_type
+from ipulab.vertex.declaration import Declaration
+
+CODELET_FILE_MODULE = "ipulab_codelets"  # the `__name__` of a file given to `add_codelets`
+
+# The latest class of each name. The library's own never hide a user's.
+USER_CLASSES: dict[str, VertexMeta] = {}
+LIBRARY_CLASSES: dict[str, VertexMeta] = {}
+
+
+def template_argument(argument: Any) -> Any:
+    """A template argument in its one spelling: a `Type`, an int, a bool, an enum or a string."""
+    if isinstance(argument, enum.Enum | str | TypeVar):
+        return argument
+    if isinstance(argument, bool | np.bool_):
+        return bool(argument)
+    if isinstance(argument, int | np.integer):
+        return int(argument)
+    if isinstance(argument, float | np.floating):
+        raise GraphError(
+            located(
+                f"{argument!r} cannot be a template argument.",
+                "Use a type, an integer or a bool. Pass a float in a state field.",
+            )
+        )
+    return as_type(argument)
+
+
+def template_vertex(name: str, *arguments: Any) -> str:
+    """Poplar's name for a template's instance: `("Add", FLOAT, True)` gives "Add<float,true>"."""
+    if isinstance(name, VertexMeta):
+        name = name.__name__
+    words = [_spell(template_argument(argument)) for argument in arguments]
+    return f"{name}<{','.join(words)}>" if words else name
+
+
+def _spell(argument: Any) -> str:
+    if isinstance(argument, enum.Enum):
+        return f"{type(argument).__name__}::{argument.name}"
+    return str(argument).lower() if isinstance(argument, bool) else str(argument)
+
+
+class VertexMeta(type):
+    """Notes each vertex class as it is defined, and binds templates.
+
+    `typing`'s own subscripting will not do, because it takes `Add[1]` for `Add[True]`.
+    """
+
+    _declaration: Declaration
+
+    def __init__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> None:
+        super().__init__(name, bases, namespace)
+        cls._declaration = Declaration(cls, sys._getframe(1))
+        if "<" not in name and cls.__module__ not in (__name__, CODELET_FILE_MODULE):
+            ours = cls.__module__.startswith("ipulab.")
+            (LIBRARY_CLASSES if ours else USER_CLASSES)[name] = cls
+
+    def __getitem__(cls, arguments: Any) -> Any:
+        given = arguments if isinstance(arguments, tuple) else (arguments,)
+        given = tuple(map(template_argument, given))
+        name = template_vertex(cls.__name__, *given)
+        declaration = cls._declaration
+        if name not in declaration.instances:
+            parameters = declaration.parameters
+            if len(given) != len(parameters):
+                takes = f"takes [{', '.join(parameters)}]" if parameters else "is not a template"
+                raise GraphError(
+                    located(
+                        f"There is no {name}: {cls.__name__} {takes}.",
+                        "Give one argument for each parameter in the class's Generic[...].",
+                    )
+                )
+            instance = VertexMeta(name, (cls,), {"__module__": cls.__module__})
+            instance._declaration.bind(declaration, given)
+            declaration.instances.setdefault(name, instance)
+        return declaration.instances[name]
+
+    def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
+        raise GraphError(
+            located(
+                f"{cls.__name__} is a vertex type, so it cannot be called on the host.",
+                f"Pass the class itself: graph.add_vertex(compute_set, {cls.__name__}, "
+                "{field: tensor, ...}, tile=0).",
+            )
+        )
+
+
+class Vertex(metaclass=VertexMeta):
+    """A small program that one worker of one tile runs.
+
+    A subclass declares fields by annotation, and defines `compute(self)`:
+
+        class Sum(Vertex):
+            x: Input[Vector[float]]
+            total: Output[float]
+
+            def compute(self):
+                self.total = sum(self.x)
+    """
+
+    _multi: ClassVar[bool] = False
+
+    @classmethod
+    def llvm_ir(cls, optimised: bool = True) -> str:
+        """The vertex's LLVM IR. Its entry, `__runCodelet_<Name>`, takes the vertex state."""
+        from ipulab.vertex.registry import python_type_of
+
+        return python_type_of(cls).llvm_ir(optimised)
+
+
+class MultiVertex(Vertex):
+    """A vertex that has its tile to itself: every worker runs `compute(self, worker_id)`."""
+
+    _multi: ClassVar[bool] = True

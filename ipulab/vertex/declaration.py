@@ -1,0 +1,92 @@
+"""What is noted about a vertex class at the moment it is defined."""
+
+from __future__ import annotations
+
+import collections
+import inspect
+import linecache
+import types
+from typing import Any
+
+from ipulab.errors import GraphError, Site, located
+from ipulab.vertex.capture import Capture, capture_class
+
+
+class Declaration:
+    """One class's own annotations and source, and what has been made of them since.
+
+    It travels with the class when that is pickled by value, and takes the source text along,
+    because the process at the other end has never seen the notebook's cells.
+    """
+
+    def __init__(self, cls: type, frame: types.FrameType) -> None:
+        self.cls = cls
+        self.site = Site(frame.f_code.co_filename, frame.f_lineno)
+        self.parameters = [each.__name__ for each in vars(cls).get("__parameters__", ())]
+        self.annotations = {
+            name: _evaluated(annotation, cls, frame) if isinstance(annotation, str) else annotation
+            for name, annotation in inspect.get_annotations(cls).items()
+        }
+        # The file is read now, since it may be edited before the class is first used.
+        linecache.checkcache(self.site.filename)
+        self.files = {self.site.filename: linecache.getlines(self.site.filename, frame.f_globals)}
+        self.template: Declaration | None = None
+        self.arguments: tuple[Any, ...] = ()
+        self.captured: Capture | None = None
+        self.instances: dict[str, Any] = {}
+        self.vertex_type: Any = None
+
+    def bind(self, template: Declaration, arguments: tuple[Any, ...]) -> None:
+        """Make this the declaration of one instance of a template."""
+        self.template, self.arguments = template, arguments
+        self.site, self.files = template.site, template.files
+
+    def lineage(self) -> list[Declaration]:
+        """The declarations of the class's bases, oldest first, and then this one."""
+        found = (vars(base).get("_declaration") for base in reversed(self.cls.__mro__))
+        return [each for each in found if each is not None]
+
+    def bindings(self) -> dict[str, Any]:
+        """The template arguments, by the name of their parameter."""
+        bindings: dict[str, Any] = {}
+        for each in reversed(self.lineage()):
+            parameters = each.template.parameters if each.template else []
+            for name, argument in zip(parameters, each.arguments, strict=True):
+                if type(argument).__name__ == "TypeVar":
+                    argument = bindings.get(argument.__name__, argument)
+                if bindings.setdefault(name, argument) != argument:
+                    problem = f"{self.cls.__name__} and its base bind {name} in different ways."
+                    raise GraphError(located(problem, "Give one parameter another name."))
+        return bindings
+
+    def capture(self) -> Capture:
+        """The class's methods and the globals that they use, as they are at the first call."""
+        if self.template is not None:
+            return self.template.capture()
+        if self.captured is None:
+            self.captured = self._capture_now()
+        return self.captured
+
+    def _capture_now(self) -> Capture:
+        files = {name: text for each in self.lineage() for name, text in each.files.items()}
+        return capture_class(self.cls, files)
+
+    def __getstate__(self) -> dict[str, Any]:
+        files = self.files if self.template else (self.captured or self._capture_now()).files
+        return {**vars(self), "files": files, "instances": {}, "vertex_type": None}
+
+
+def _evaluated(text: str, cls: type, frame: types.FrameType) -> Any:
+    """A postponed annotation's value, or the exception that it raises.
+
+    It may name variables of the functions around the class, which are gone by compile time.
+    """
+    scopes: list[Any] = [{each.__name__: each for each in getattr(cls, "__type_params__", ())}]
+    outer: types.FrameType | None = frame
+    while outer is not None and outer.f_globals is frame.f_globals:
+        scopes.append(outer.f_locals)
+        outer = outer.f_back
+    try:
+        return eval(text, frame.f_globals, collections.ChainMap(*scopes))
+    except Exception as error:
+        return error.with_traceback(None)
