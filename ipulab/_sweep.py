@@ -1,0 +1,194 @@
+"""Run a function over a grid of parameters, here or on any executor."""
+
+from __future__ import annotations
+
+import io
+import itertools
+import linecache
+import pickle
+import types
+from collections.abc import Callable, Generator, Iterable, Mapping
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
+from contextlib import closing
+from typing import Any, NamedTuple
+
+from ipulab.errors import IPULabError, located
+from ipulab.machine.target import default_target, set_default_target
+
+Point = dict[str, Any]
+
+
+class _Outcome(NamedTuple):
+    """What a point's call returned, or else the text of its error."""
+
+    value: Any = None
+    error: str | None = None
+
+
+def sweep(
+    function: Callable[..., Any],
+    parameters: Mapping[str, Any] | Iterable[Mapping[str, Any]],
+    executor: Executor | None = None,
+) -> list[dict[str, Any]]:
+    """Call `function(**point)` at every point, and return a record for each, in order.
+
+    `parameters` maps each name to its values, and the points are all their combinations, the last
+    name varying fastest. A string or a lone value is one value. A list of dicts gives the points
+    themselves.
+
+    A record holds the point, what the function returned (a dict's items, or else "result"), and
+    "error": None, or the text of the exception. `pandas.DataFrame` accepts the list. After an
+    interrupt, the `KeyboardInterrupt` holds the finished points in its attribute `records`.
+
+    `executor` is any `concurrent.futures.Executor`, such as Dask's `client.get_executor()`. The
+    function travels to other processes with the vertices and helpers that it uses, and with the
+    default target.
+    """
+    from tqdm.auto import tqdm
+
+    if not callable(function):
+        problem = f"sweep needs a function, but got a {type(function).__name__}."
+        raise IPULabError(located(problem, "Pass the function itself, without calling it."))
+    points = _points(parameters)
+    records: dict[int, dict[str, Any]] = {}
+    try:
+        with closing(_outcomes(function, points, executor)) as outcomes:
+            for i, outcome in tqdm(outcomes, "sweep", len(points), unit="point", delay=2):
+                records[i] = _record(points[i], outcome)
+    except KeyboardInterrupt as interrupt:
+        vars(interrupt)["records"] = [records[i] for i in sorted(records)]
+        interrupt.add_note(
+            f"{len(records)} of {len(points)} points had finished. "
+            "In a notebook, they are in sys.last_value.records."
+        )
+        raise
+    return [records[i] for i in range(len(points))]
+
+
+def _points(parameters: Any) -> list[Point]:
+    remedy = 'Give each name its values, as in {"tiles": [4, 16], "size": [100, 1000]}.'
+    if isinstance(parameters, Mapping):
+        grid = itertools.product(*map(_values, parameters.values()))
+        points = [dict(zip(parameters, values, strict=True)) for values in grid]
+    else:
+        points = _values(parameters)
+    for point in points:
+        if not isinstance(point, Mapping) or not all(isinstance(name, str) for name in point):
+            raise IPULabError(located(f"The sweep's point {point!r} has no names.", remedy))
+        if "error" in point:
+            problem = 'A sweep\'s parameter cannot be called "error": the records use that name.'
+            raise IPULabError(located(problem, "Rename the parameter."))
+    return [dict(point) for point in points]
+
+
+def _values(values: Any) -> list[Any]:
+    if isinstance(values, str | bytes | Mapping | type):
+        return [values]
+    try:
+        iterator = iter(values)
+    except TypeError:
+        return [values]
+    return list(iterator)
+
+
+def _record(point: Point, outcome: _Outcome) -> dict[str, Any]:
+    if outcome.error is not None:
+        return {**point, "error": outcome.error}
+    results = outcome.value if isinstance(outcome.value, Mapping) else {"result": outcome.value}
+    record = dict(point)
+    for name, value in results.items():
+        # A result that shares its name with a parameter, or with "error", must not hide it.
+        while name in record or name == "error":
+            name = f"result_{name}"
+        record[name] = value
+    return {**record, "error": None}
+
+
+def _outcomes(
+    function: Callable[..., Any], points: list[Point], executor: Executor | None
+) -> Generator[tuple[int, _Outcome]]:
+    """Each point's index and outcome, in the order in which they finish."""
+    if executor is None:
+        for i, point in enumerate(points):
+            yield i, _call(function, point)
+        return
+    if not hasattr(executor, "submit") or hasattr(executor, "get_executor"):
+        problem = f"sweep needs a concurrent.futures.Executor, but got a {type(executor).__name__}."
+        raise IPULabError(located(problem, "For Dask, pass client.get_executor()."))
+
+    job = None if isinstance(executor, ThreadPoolExecutor) else _pack_job(function)
+    futures: dict[Future[Any], int] = {}
+    try:
+        for i, point in enumerate(points):
+            try:
+                if job is None:
+                    futures[executor.submit(_call, function, point)] = i
+                else:
+                    futures[executor.submit(_call_packed, job, _pack(point))] = i
+            except Exception as error:
+                yield i, _failure(error)
+        for future in as_completed(futures):
+            try:
+                outcome = future.result() if job is None else _unpack(future.result())
+            except (Exception, CancelledError) as error:  # a worker died, or was shut down
+                outcome = _failure(error)
+            yield futures[future], outcome
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _call(function: Callable[..., Any], point: Point) -> _Outcome:
+    try:
+        return _Outcome(function(**point))
+    except (Exception, SystemExit) as error:
+        return _failure(error)
+
+
+def _failure(error: BaseException) -> _Outcome:
+    return _Outcome(error=f"{type(error).__name__}: {error}".removesuffix(": "))
+
+
+def _pack_job(function: Callable[..., Any]) -> bytes:
+    try:
+        return _pack((function, default_target()))
+    except Exception as error:
+        problem = f"The sweep's function cannot be sent to another process: {error}."
+        remedy = "Create engines, views and open files inside the function, not outside it."
+        raise IPULabError(located(problem, remedy)) from error
+
+
+def _call_packed(job: bytes, point: bytes) -> bytes:
+    """What a worker process runs."""
+    function, target = _unpack(job)
+    set_default_target(target)
+    return _pack(_call(function, _unpack(point)))
+
+
+def _pack(value: Any) -> bytes:
+    """Pickle `value`, with the text of each notebook cell whose code it holds.
+
+    A vertex is compiled from its source, and a cell's source exists only in its kernel's memory.
+    """
+    import cloudpickle
+
+    sources: dict[str, list[str]] = {}
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, item: Any) -> Any:
+            if isinstance(item, types.CodeType):
+                sources[item.co_filename] = linecache.getlines(item.co_filename)
+            return super().reducer_override(item)
+
+    stream = io.BytesIO()
+    Pickler(stream).dump(value)
+    return pickle.dumps((sources, stream.getvalue()))
+
+
+def _unpack(packed: bytes) -> Any:
+    sources, pickled = pickle.loads(packed)
+    for filename, lines in sources.items():
+        if lines and lines != linecache.getlines(filename):
+            # With no modification time, linecache never looks for the file.
+            linecache.cache[filename] = (sum(map(len, lines)), None, lines, filename)
+    return pickle.loads(pickled)
