@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.sparse.csgraph import shortest_path
+
+from ipulab.machine import timing
+from ipulab.machine.target import Target
+
+TARGET = Target.create_ipu_target("ipu2", 6, 4)
+TILES = st.integers(0, TARGET.num_tiles - 1)
+ROWS = st.lists(
+    st.tuples(TILES, TILES, st.integers(1, 10**5), st.integers(1, 50)).map(
+        lambda row: (row[0], row[1], row[2] * row[3], row[2] * row[3], row[3], 1)
+    ),
+    min_size=1,
+    max_size=12,
+)
+quick = settings(derandomize=True, deadline=None, max_examples=100)
+
+
+def traffic(rows):
+    return timing.Traffic(*np.array(rows, np.int64).reshape(-1, 6).T)
+
+
+def all_costs(target, rows):
+    """The same rows as an exchange, as on-tile copies, and as transfers from the host."""
+    moved = traffic(rows)
+    return np.array(
+        [
+            timing.exchange_cycles(target, moved),
+            timing.copy_cycles(target, moved._replace(source=moved.destination)),
+            timing.host_cycles(target, moved._replace(source=np.full(len(rows), timing.HOST))),
+        ]
+    )
+
+
+def test_nothing_moved_costs_nothing():
+    assert not all_costs(TARGET, []).any()
+
+
+@quick
+@given(ROWS)
+def test_only_the_tiles_at_the_ends_are_busy_and_no_faster_than_their_ports(rows):
+    cycles = timing.exchange_cycles(TARGET, traffic(rows))
+    for tile in range(TARGET.num_tiles):
+        sent = sum(row[3] for row in rows if row[0] == tile)
+        received = sum(row[2] for row in rows if row[1] == tile)
+        assert (cycles[tile] > 0) == (sent + received > 0)
+        assert cycles[tile] >= max(sent, received) / 4
+
+
+@quick
+@given(ROWS, st.sampled_from([(2, 3), (4,), (5,)]), st.integers(1, 100))
+def test_more_bytes_rows_or_pieces_never_cost_less(rows, columns, more):
+    before = all_costs(TARGET, rows)
+    grown = [value + more * (column in columns) for column, value in enumerate(rows[0])]
+    assert (all_costs(TARGET, [grown, *rows[1:]]) >= before).all()
+    assert (all_costs(TARGET, rows[1:]) <= before).all()
+    np.testing.assert_array_equal(all_costs(TARGET, rows[::-1]), before)
+
+
+@quick
+@given(ROWS)
+def test_a_strided_row_costs_as_much_as_its_pieces(rows):
+    rows = [(s, d, 4 * size, 4 * size, n, 1) for s, d, size, _, n, _ in rows]
+    pieces = [(s, d, size // n, size // n, 1, 1) for s, d, size, _, n, _ in rows for _ in range(n)]
+    np.testing.assert_array_equal(all_costs(TARGET, rows), all_costs(TARGET, pieces))
+
+
+@pytest.mark.parametrize(
+    ("name", "factor"),
+    [
+        ("exchange_bytes_per_cycle", 0.1),
+        ("exchange_latency_cycles", 2),
+        ("exchange_cycles_per_receiver", 50),
+        ("exchange_cycles_per_message", 2),
+        ("memcpy_bytes_per_cycle", 0.5),
+        ("memcpy_latency_cycles", 2),
+        ("memcpy_cycles_per_piece", 2),
+        ("ipu_link_hop_seconds", 2),
+        ("ipu_link_bytes_per_second", 0.001),
+        ("host_latency_seconds", 2),
+        ("host_bytes_per_second", 0.1),
+    ],
+)
+def test_a_slower_machine_is_slower(name, factor):
+    rows = [(0, 1, 4000, 4000, 10, 1), (2, 23, 8000, 8000, 1, 1)]
+    slower = TARGET.replace(**{name: getattr(TARGET, name) * factor})
+    extra = all_costs(slower, rows) - all_costs(TARGET, rows)
+    assert extra.min() >= 0 and extra.max() > 0
+
+
+def test_a_multicast_crosses_to_another_ipu_once():
+    slow_links = Target("ipu2", num_ipus=2, ipu_link_bytes_per_second=1.33e9)  # a byte a cycle
+    rows = [(0, 1472 + i, 10**6, 10**6 * (i == 0), 1, 1) for i in range(100)]
+    assert timing.exchange_cycles(slow_links, traffic(rows)).max() == pytest.approx(1e6, 0.01)
+    rows = [(i, 1472 + i, 10**6, 10**6, 1, 1) for i in range(100)]
+    assert timing.exchange_cycles(slow_links, traffic(rows)).max() == pytest.approx(1e8, 0.01)
+
+
+@pytest.mark.parametrize("topology", ["Mesh", "Torus"])
+def test_hops_are_shortest_paths_on_a_ladder(topology):
+    links = np.zeros((16, 16))
+    for ipu in range(16):
+        links[ipu, ipu ^ 1] = 1
+        links[ipu, (ipu + 2) % 16] = ipu < 14 or topology == "Torus"
+    target = Target("IPU-POD16", ipu_link_topology=topology)
+    hops = timing.link_hops(target, *np.indices((16, 16)))
+    np.testing.assert_array_equal(hops, shortest_path(links, directed=False))
