@@ -1,0 +1,98 @@
+"""The one palette. Figures read it here, and widgets are sent a copy.
+
+Phase colours follow Okabe and Ito, and owner colours extend Paul Tol's light scheme: both were
+designed for colour-blind readers. An owner's colour repeats every 11 tiles, so it never stands
+alone: a label or a tooltip gives the tile's number.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.colors import to_rgb
+from numpy.typing import ArrayLike
+
+# A prime number of colours, so that neighbours in a grid of 2**k columns differ.
+OWNERS = (
+    *("#77aadd", "#ee8866", "#eedd88", "#44bb99", "#ffaabb", "#99ddff"),
+    *("#bbcc33", "#b79ce0", "#d9b38c", "#b5ead0", "#e9c6f2"),
+)
+
+
+@dataclass(frozen=True)
+class Theme:
+    """Colours as "#rrggbb". In CSS each is `var(--ipu-<name>)`, in JavaScript `view.theme.name`."""
+
+    paper: str  # the background
+    panel: str  # a card or a button on it
+    ink: str
+    muted: str  # secondary text
+    rule: str  # borders and axes
+    empty: str  # a tile or a cell that holds nothing
+    accent: str  # what is selected
+    changed: str  # the background of a value that has just changed
+    error: str
+    waiting: str  # a paler `sync`: a tile that has finished and waits for the slowest
+    copy: str  # a paler `compute`: an on-tile copy
+    ramp: tuple[str, ...]  # heatmaps, from least to most
+    compute: str = "#d55e00"
+    exchange: str = "#0072b2"
+    sync: str = "#e6c229"
+    host: str = "#009e73"
+    owners: tuple[str, ...] = OWNERS
+
+    def owner(self, tile: int) -> str:
+        """The colour of a tile's elements. A negative tile means unmapped."""
+        return self.owners[tile % len(self.owners)] if tile >= 0 else self.empty
+
+    def owner_rgb(self, tiles: ArrayLike) -> np.ndarray:
+        """`owner` for an array of tiles, as RGB in 0..1 along a new last axis."""
+        tiles = np.asarray(tiles)
+        table = np.array([to_rgb(colour) for colour in (*self.owners, self.empty)])
+        return table[np.where(tiles < 0, -1, tiles % len(self.owners))]
+
+    def heat_rgb(self, values: ArrayLike, top: float) -> np.ndarray:
+        """Heatmap colours, as RGB along a new last axis. Zero is `empty`, and `top` the fullest."""
+        values = np.asarray(values, float)
+        stops = np.array([to_rgb(colour) for colour in self.ramp])
+        place = values / (top or 1) * (len(stops) - 1)
+        rgb = np.stack([np.interp(place, range(len(stops)), channel) for channel in stops.T], -1)
+        return np.where((values > 0)[..., None], rgb, to_rgb(self.empty))
+
+
+LIGHT = Theme(
+    paper="#ffffff",
+    panel="#f5f6f8",
+    ink="#1b1f27",
+    muted="#5b6472",
+    rule="#cfd4dc",
+    empty="#e9ebef",
+    accent="#6a3fc8",
+    changed="#ffe680",
+    error="#c4161c",
+    waiting="#f8efc6",
+    copy="#f0b083",
+    ramp=("#cfc6f0", "#a595e2", "#7c63cc", "#55379f", "#2f1766"),
+)
+DARK = Theme(
+    paper="#111111",
+    panel="#1f2126",
+    ink="#e9ebef",
+    muted="#a3abb8",
+    rule="#454a54",
+    empty="#292c33",
+    accent="#c3a9ff",
+    changed="#6b5600",
+    error="#ff6b6b",
+    waiting="#453e1e",
+    copy="#f0b083",
+    ramp=("#463a7d", "#6650b3", "#8d76db", "#b9a8f0", "#e6dfff"),
+)
+THEMES = {"light": LIGHT, "dark": DARK}
+
+
+def ink_on(colour: str | ArrayLike) -> str:
+    """Near-black or white, whichever reads better on `colour`."""
+    rgb = to_rgb(colour) if isinstance(colour, str) else colour
+    return LIGHT.ink if np.dot(rgb, (0.299, 0.587, 0.114)) > 0.52 else "#ffffff"

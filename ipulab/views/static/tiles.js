@@ -1,0 +1,82 @@
+// Every tile of a target as a grid: 4 of them as labelled cards, 23,552 as a block for each IPU.
+
+class TileGrid {
+  /** `layout` is a `grids.TileLayout`. The grid fits `width`, with its corner at (left, top). */
+  constructor(layout, width, { left = 0, top = 0, maxHeight = 380 } = {}) {
+    const { columns, rows, across } = layout;
+    this.layout = layout;
+    this.numIpus = layout.num_tiles / layout.tiles_per_ipu;
+    const down = Math.ceil(this.numIpus / across);
+    const header = this.numIpus > 1 ? 18 : 0;
+    this.gutter = this.numIpus === 1 && columns > 16 ? 34 : 0;
+    const wide = (width - this.gutter - 12 * (across - 1)) / (across * columns);
+    const pitch = Math.min(72, wide, Math.max(3, (maxHeight / down - header) / rows));
+    this.pitch = pitch >= 5 ? Math.floor(pitch) : pitch;
+    this.side = this.pitch - (this.pitch >= 26 ? 4 : this.pitch >= 5 ? 1 : 0);
+    this.blockWidth = columns * this.pitch + 12;
+    this.blockHeight = rows * this.pitch + header + 4;
+    [this.left, this.top] = [left + this.gutter, top + header];
+    this.width = this.gutter + across * this.blockWidth - 12;
+    this.height = down * this.blockHeight;
+  }
+
+  /** The top left corner of a tile's square, whose side is `this.side`. */
+  corner(tile) {
+    const { tiles_per_ipu: perIpu, columns, across } = this.layout;
+    const [ipu, within] = [Math.floor(tile / perIpu), tile % perIpu];
+    return [
+      this.left + (ipu % across) * this.blockWidth + (within % columns) * this.pitch,
+      this.top + Math.floor(ipu / across) * this.blockHeight + Math.floor(within / columns) * this.pitch,
+    ];
+  }
+
+  centre(tile) {
+    return this.corner(tile).map((edge) => edge + this.side / 2);
+  }
+
+  /** The tile at a point, or null. */
+  at(x, y) {
+    const { tiles_per_ipu: perIpu, columns, across } = this.layout;
+    [x, y] = [x - this.left, y - this.top];
+    const blockColumn = Math.floor(x / this.blockWidth);
+    const ipu = Math.floor(y / this.blockHeight) * across + blockColumn;
+    const column = Math.floor((x % this.blockWidth) / this.pitch);
+    const within = Math.floor((y % this.blockHeight) / this.pitch) * columns + column;
+    const inside = x >= 0 && y >= 0 && blockColumn < across && column < columns;
+    return inside && within < perIpu && ipu < this.numIpus ? ipu * perIpu + within : null;
+  }
+
+  /** `colourOf(tile)` fills each tile. Large tiles also show the text `valueOf(tile)`. */
+  draw(surface, colourOf, valueOf = () => "") {
+    const { num_tiles: numTiles, tiles_per_ipu: perIpu, columns } = this.layout;
+    const { side } = this;
+    for (let tile = 0; tile < numTiles; tile++) {
+      const [x, y] = this.corner(tile);
+      if (this.pitch < 26) surface.rect(x, y, side, side, colourOf(tile));
+      else surface.tileCard(x, y, side, side, tile, colourOf(tile), valueOf(tile));
+    }
+    const muted = { size: 11, colour: surface.view.theme.muted };
+    for (let ipu = 0; this.numIpus > 1 && ipu < this.numIpus; ipu++) {
+      const [x, y] = this.corner(ipu * perIpu);
+      surface.text(x, y - 9, `IPU ${ipu}`, muted);
+    }
+    const every = columns * (this.pitch >= 16 ? 1 : 4);
+    for (let tile = 0; this.gutter && tile < numTiles; tile += every) {
+      const [x, y] = this.corner(tile);
+      surface.text(x - 5, y + side / 2, tile, { ...muted, align: "right" });
+    }
+  }
+
+  /** Draw a ring round a tile. */
+  outline(surface, tile, stroke, lineWidth = 2) {
+    const [x, y] = this.corner(tile);
+    const radius = this.pitch >= 26 ? 5 : 2;
+    surface.box(x - 1, y - 1, this.side + 2, this.side + 2, null, { stroke, lineWidth, radius });
+  }
+
+  /** "tile 1500 (IPU 1)", or just "tile 3" on one IPU. */
+  name(tile) {
+    const ipu = Math.floor(tile / this.layout.tiles_per_ipu);
+    return this.numIpus > 1 ? `tile ${tile} (IPU ${ipu})` : `tile ${tile}`;
+  }
+}

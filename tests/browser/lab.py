@@ -1,0 +1,174 @@
+"""Drives a real JupyterLab, and the views in it, as a user would."""
+
+import itertools
+import json
+import os
+import secrets
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import nbformat
+
+TIMEOUT_MS = int(os.environ.get("IPULAB_BROWSER_TIMEOUT_MS", "120000"))
+_SETTINGS = {
+    "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    # Cells that are scrolled out of sight must still be drawn.
+    "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
+}
+
+
+@contextmanager
+def lab_server(folder):
+    """Serve `folder / "work"` on loopback, with a token and no user settings. Yields both."""
+    (folder / "work").mkdir()
+    for name, values in _SETTINGS.items():
+        path = folder / "settings" / f"{name}.jupyterlab-settings"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(values))
+    token = secrets.token_hex(16)
+    scratch = {
+        "JUPYTER_CONFIG_DIR": "config",
+        "JUPYTER_DATA_DIR": "data",
+        "JUPYTER_RUNTIME_DIR": "runtime",
+        "JUPYTERLAB_SETTINGS_DIR": "settings",
+        "JUPYTERLAB_WORKSPACES_DIR": "workspaces",
+        "IPYTHONDIR": "ipython",
+    }
+    environment = os.environ | {name: str(folder / path) for name, path in scratch.items()}
+    command = [
+        *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"),
+        *("--ip=127.0.0.1", "--port=0", f"--ServerApp.root_dir={folder / 'work'}"),
+        "--LabApp.expose_app_in_browser=True",
+        "--LabApp.extension_manager=readonly",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    log_path = folder / "server.log"
+    with log_path.open("w") as log:
+        server = subprocess.Popen(
+            command, env=environment | {"JUPYTER_TOKEN": token}, stdout=log, stderr=log
+        )
+    try:
+        yield f"http://127.0.0.1:{_wait_for_port(server, folder, log_path)}", token
+    finally:
+        server.terminate()
+        try:
+            server.wait(20)
+        except subprocess.TimeoutExpired:
+            server.kill()
+
+
+def _wait_for_port(server, folder, log_path):
+    deadline = time.monotonic() + TIMEOUT_MS / 1000
+    while server.poll() is None and time.monotonic() < deadline:
+        if "is running at" in log_path.read_text():
+            return json.loads(next(folder.glob("runtime/jpserver-*.json")).read_text())["port"]
+        time.sleep(0.2)
+    raise RuntimeError(f"JupyterLab did not start:\n{log_path.read_text()}")
+
+
+class Lab:
+    """One browser tab on the server. It shows one notebook at a time."""
+
+    def __init__(self, page, folder):
+        self.page = page
+        self.folder = folder
+        self._numbers = itertools.count()
+
+    def command(self, name, **arguments):
+        script = "async ([name, args]) => (await jupyterapp.commands.execute(name, args)) !== false"
+        return self.page.evaluate(script, [name, arguments])
+
+    def run(self, *cells):
+        """Open a new notebook of these code cells and run them all. A failing cell fails."""
+        notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(c) for c in cells])
+        self.run_notebook(notebook)
+
+    def run_notebook(self, notebook):
+        """The same for a notebook that `nbformat` has read."""
+        self.close()
+        notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+        self.path = self.folder / f"notebook-{next(self._numbers)}.ipynb"
+        nbformat.write(notebook, self.path)
+        self.command("docmanager:open", path=self.path.name)
+        self.page.wait_for_function(
+            """() => {
+                const kernel = jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel;
+                return kernel?.status === "idle" && kernel.connectionStatus === "connected";
+            }"""
+        )
+        succeeded = self.command("notebook:run-all-cells")
+        errors = self.page.locator(".jp-OutputArea-output[data-mime-type$='stderr']")
+        assert succeeded, "\n".join(errors.all_inner_texts())
+
+    def run_cell(self, index):
+        """Run one cell of the open notebook again."""
+        self.page.evaluate(
+            "i => { jupyterapp.shell.currentWidget.content.activeCellIndex = i }", index
+        )
+        assert self.command("notebook:run-cell")
+
+    def evaluate(self, expression):
+        """The value of a Python expression in the notebook's kernel, by way of JSON."""
+        code = f"__import__('json').dumps({expression}, default=lambda array: array.tolist())"
+        result = self.page.evaluate(
+            """async (code) => {
+                const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+                const request = { code: "", silent: true, user_expressions: { code } };
+                return (await kernel.requestExecute(request).done).content.user_expressions.code;
+            }""",
+            f"__import__('IPython').display.Pretty({code})",
+        )
+        assert result["status"] == "ok", result
+        return json.loads(result["data"]["text/plain"])
+
+    def view(self, name, index=0):
+        """The `index`-th view of the class `name` in the notebook, once it has been drawn."""
+        return drawn_view(self.page, name, index)
+
+    def set_theme(self, theme):
+        """Switch JupyterLab to "light" or "dark"."""
+        self.command("apputils:change-theme", theme=f"JupyterLab {theme.title()}")
+        body = f"body[data-jp-theme-light={str(theme == 'light').lower()}]"
+        self.page.wait_for_selector(body, state="attached")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def close(self):
+        """Close the notebook, unsaved, and end its kernel."""
+        self.page.evaluate(
+            """async () => {
+                for (const panel of [...jupyterapp.shell.widgets("main")]) {
+                    if (!panel.sessionContext) continue;
+                    await panel.sessionContext.shutdown();
+                    panel.dispose();
+                }
+            }"""
+        )
+
+
+def drawn_view(page, name, index=0):
+    view = page.locator(f".ipu-view[data-view={name}]").nth(index)
+    view.and_(page.locator("[data-drawn]")).wait_for()
+    view.scroll_into_view_if_needed()
+    return view
+
+
+@contextmanager
+def repainting(view):
+    """Wait, at the end of the block, until what the block did has been painted."""
+    before = view.get_attribute("data-drawn")
+    yield
+    view.and_(view.page.locator(f":not([data-drawn='{before}'])")).wait_for()
+
+
+def pixel(canvas, x, y):
+    """The colour drawn at a point of a canvas, in CSS pixels, as "#rrggbb"."""
+    rgb = canvas.evaluate(
+        """(canvas, [x, y]) => {
+            const scale = canvas.width / canvas.clientWidth;
+            return [...canvas.getContext("2d").getImageData(x * scale, y * scale, 1, 1).data];
+        }""",
+        [x, y],
+    )
+    return "#{:02x}{:02x}{:02x}".format(*rgb)
