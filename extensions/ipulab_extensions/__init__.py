@@ -1,0 +1,12 @@
+"""ipulab's IPython magics: `%%vertex`, `%ipu_target` and `%ipu_show`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """What `%load_ext ipulab` does."""
+    from ipulab_extensions.magics import IPULabMagics
+
+    shell.register_magics(IPULabMagics)

@@ -17,6 +17,12 @@ CODELET_FILE_MODULE = "ipulab_codelets"  # the `__name__` of a file given to `ad
 # The latest class of each name. The library's own never hide a user's.
 USER_CLASSES: dict[str, VertexMeta] = {}
 LIBRARY_CLASSES: dict[str, VertexMeta] = {}
+_generation = 0
+
+
+def generation() -> int:
+    """A number that changes whenever a name may have come to mean another class."""
+    return _generation
 
 
 def template_argument(argument: Any) -> Any:
@@ -60,11 +66,13 @@ class VertexMeta(type):
     _declaration: Declaration
 
     def __init__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> None:
+        global _generation
         super().__init__(name, bases, namespace)
         cls._declaration = Declaration(cls, sys._getframe(1))
         if "<" not in name and cls.__module__ not in (__name__, CODELET_FILE_MODULE):
             ours = cls.__module__.startswith("ipulab.")
             (LIBRARY_CLASSES if ours else USER_CLASSES)[name] = cls
+            _generation += 1
 
     def __getitem__(cls, arguments: Any) -> Any:
         given = arguments if isinstance(arguments, tuple) else (arguments,)

@@ -1,0 +1,140 @@
+"""One graph's own vertex types: those in files given to `add_codelets`, and their placeholders."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import tokenize
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ipulab.errors import GraphError, Site, VertexCompileError, located
+from ipulab.vertex import base, registry
+from ipulab.vertex.abi import Field, VertexType
+from ipulab.vertex.codelet import entry_symbol
+from ipulab.vertex.fields import BadField, field_of
+from ipulab.vertex.ir_codelets import IRFile, IRVertexType
+from ipulab.vertex.names import vertex_names
+
+
+class CodeletLibrary:
+    """Resolves classes and names for a graph. A name means its latest definition."""
+
+    def __init__(self) -> None:
+        self._classes: dict[str, Any] = {}
+        self._ir_files: dict[str, IRFile] = {}  # by the entry symbols that they define
+        self._placeholders: dict[str, tuple[Field, ...]] = {}
+        self._resolved: dict[Any, VertexType] = {}
+        self._generation = base.generation()
+
+    def add_file(self, path: Any) -> None:
+        """Add a `.py` file of vertex classes or a `.ll` file of LLVM IR."""
+        if not isinstance(path, str | os.PathLike):
+            raise GraphError(located(f"{path!r:.80} is not a path.", "Give one file at a time."))
+        file = Path(os.path.abspath(os.path.expanduser(path)))
+        if file.suffix.lower() not in (".py", ".ll"):
+            raise GraphError(
+                located(
+                    f"add_codelets cannot read {file.name!r}: it takes a .py or a .ll file.",
+                    "C++ and precompiled codelets are not modelled. Write the vertex in Python.",
+                )
+            )
+        is_python = file.suffix.lower() == ".py"
+        try:
+            with tokenize.open(file) if is_python else open(file, encoding="utf-8-sig") as stream:
+                text = stream.read()
+        except OSError as error:
+            problem = f"add_codelets cannot read {str(file)!r}: {error.strerror}."
+            raise GraphError(located(problem, "Check the path.")) from None
+        except (UnicodeError, SyntaxError):
+            problem = f"add_codelets cannot read {file.name!r}: it is not UTF-8 text."
+            raise GraphError(located(problem, "Save it as UTF-8.")) from None
+        self._resolved.clear()
+        if is_python:
+            self._classes |= _classes_in(str(file), text)
+        else:
+            ir_file = IRFile(str(file), text)
+            self._ir_files |= dict.fromkeys(ir_file.entries, ir_file)
+
+    def add_placeholder(self, name: Any, fields: Any) -> None:
+        """Declare the fields of a vertex written in LLVM IR, in the order of its state."""
+        if not (
+            isinstance(name, str)
+            and isinstance(fields, Mapping)
+            and all(isinstance(each, str) for each in fields)
+        ):
+            raise GraphError(
+                located(
+                    "add_codelet_placeholder takes a name and a dict of fields.",
+                    'For example: ("Scale", {"x": Input[Vector[float]], "factor": float}).',
+                )
+            )
+        try:
+            declared = tuple(field_of(*each) for each in fields.items())
+        except BadField as error:
+            raise GraphError(
+                located(f"Placeholder {name!r}: {error.args[0]}", error.args[1])
+            ) from None
+        self._placeholders[registry.type_name(name)] = declared
+        self._resolved.clear()
+
+    def resolve(self, class_or_name: Any) -> VertexType:
+        if not isinstance(class_or_name, str):
+            return registry.vertex_type_of(class_or_name, self._classes)
+        if self._generation != base.generation():
+            self._generation = base.generation()
+            self._resolved = {n: t for n, t in self._resolved.items() if not t.counts_cycles}
+        if class_or_name not in self._resolved:
+            self._resolved[class_or_name] = self._by_name(registry.type_name(class_or_name))
+        return self._resolved[class_or_name]
+
+    def _by_name(self, name: str) -> VertexType:
+        symbol = entry_symbol(name)
+        file, fields = self._ir_files.get(symbol), self._placeholders.get(name)
+        if file is None and fields is None:
+            return registry.vertex_type_of(name, self._classes)
+        if file is None:
+            defined = ", ".join(self._ir_files) or "none"
+            raise GraphError(
+                located(
+                    f"Vertex type {name!r} has a placeholder, but no code defines {symbol}.",
+                    f"Add its .ll file with add_codelets. The entries added so far: {defined:.300}.",
+                )
+            )
+        if fields is None:
+            raise GraphError(
+                located(
+                    f"Vertex type {name!r} is LLVM IR, which does not describe its fields, so a "
+                    "placeholder is needed.",
+                    f'Call graph.add_codelet_placeholder({name!r}, {{"x": Input[Vector[float]], '
+                    "...}), with the fields in the order of the vertex state.",
+                )
+            )
+        return IRVertexType(name, tuple(registry.split_name(name)[1]), fields, file)
+
+
+def _classes_in(filename: str, text: str) -> dict[str, Any]:
+    """Run a file, with the names of a `%%vertex` cell in scope, and capture its vertex classes."""
+    try:
+        code = compile(text, filename, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError) as error:
+        site = Site(filename, getattr(error, "lineno", None) or 1)
+        problem = f"The file is not valid Python: {getattr(error, 'msg', error)}."
+        raise VertexCompileError(located(problem, "Mend that line.", site)) from None
+    # An entry with no time is never reloaded, so messages quote the text that was compiled.
+    lines = [f"{line}\n" for line in text.split("\n")]
+    linecache.cache[filename] = (len(text), None, lines, filename)
+    names = {**vertex_names(), "__name__": base.CODELET_FILE_MODULE, "__file__": filename}
+    exec(code, names)
+    classes = {
+        each.__name__: each
+        for each in names.values()
+        if isinstance(each, base.VertexMeta) and each not in (base.Vertex, base.MultiVertex)
+    }
+    if not classes:
+        problem = f"{os.path.basename(filename)!r} defines no vertex class."
+        raise GraphError(located(problem, "Derive one from Vertex."))
+    for each in classes.values():
+        each._declaration.capture()
+    return classes

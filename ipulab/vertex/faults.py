@@ -1,0 +1,132 @@
+"""The words in which a running vertex fails or prints. Both back ends use them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ipulab.errors import VertexRuntimeError
+from ipulab.vertex.tree import Fail, Hole, Origin, Place
+
+# By kind: what went wrong, with the values that the check reports, and the remedy.
+_FAULTS = {
+    "index": ("index {0} is out of range for {2}, whose length is {1}.", ""),
+    "bound": (
+        "a slice of {1} has the negative bound {0}.",
+        "Only a literal such as x[:-1] counts from the end. Use max(bound, 0), or len(x) - n.",
+    ),
+    "slice step": (
+        "a slice of {1} has the step {0}.",
+        "A computed step must be positive. Only a literal such as x[::-1] goes backwards.",
+    ),
+    "range step": ("the step of a range is 0.", "Use a step that moves towards the end."),
+    "divide": ("integer division by zero.", "Test the divisor first."),
+    "shift": (
+        "a {1}-bit integer cannot be shifted by {0}.",
+        "The count must be at least 0 and less than {1}. np.uint64(x) widens x to 64 bits.",
+    ),
+    "power": (
+        "an integer cannot be raised to the negative power {0}.",
+        "Make the base a float first.",
+    ),
+    "unassigned": (
+        "{0!r} was read before it was given a value.",
+        "Assign it on every path, for instance before the loop or the `if`.",
+    ),
+    "scratch": (
+        "there is no memory for a copy of {0} elements.",
+        "Write the result to another field, so that no copy is needed.",
+    ),
+    "inv": (
+        "floating-point trap: an invalid operation, such as 0 / 0, gave NaN.",
+        "Guard the operands, or run with FloatingPointBehaviour(inv=False).",
+    ),
+    "div0": (
+        "floating-point trap: division by zero.",
+        "Test the divisor first, or run with FloatingPointBehaviour(div0=False).",
+    ),
+    "oflo": (
+        "floating-point trap: overflow, a result too large for its type.",
+        "Scale the values down, or run with FloatingPointBehaviour(oflo=False).",
+    ),
+}
+
+
+class Trap(Exception):
+    """A check failed. The arguments are its kind and the values that it reports."""
+
+
+def quote(place: Place) -> str:
+    """The lines of a message that show where something happened."""
+    callers = "".join(f"\n  called from {site}" for site in place.callers[:4])
+    return f"  at {place.site}\n    {place.text}{callers}"
+
+
+def trap_error(kind: str, values: Sequence[Any], place: Place, who: str) -> Exception:
+    """The exception for a failed check. A view is reported as its origin and its part."""
+    problem, remedy = _FAULTS[kind]
+    if kind == "index":
+        remedy = _index_remedy(values[0], values[1])
+    text = f"{who}: {problem.format(*values)}\n{quote(place)}\n{remedy.format(*values)}"
+    return VertexRuntimeError(text)
+
+
+def view_label(origin: Origin, row: int, is_slice: bool) -> str:
+    """Like "a slice of row 2 of field 'x'". `row` is -1 for a view that is no row."""
+    return "a slice of " * is_slice + f"row {row} of " * (row >= 0) + origin.label
+
+
+def _index_remedy(index: int, length: int) -> str:
+    if length == 0:
+        return "It is empty, so test its length first."
+    valid = f"Its indices run from 0 to {length - 1}."
+    if index < 0:
+        return f"{valid} A computed index never counts from the end: guard the edge case."
+    if 2**32 - 2**16 <= index < 2**32:
+        return f"{valid} This one is unsigned, and has wrapped round from {index - 2**32}."
+    return f"{valid} Check the loop's bounds, and the size of what is connected."
+
+
+def failure_error(statement: Fail, values: Sequence[Any], who: str) -> Exception:
+    """The exception for an `assert`, a `raise` or one of the front end's own checks."""
+    problem, _, remedy = render(statement.parts, values).partition("\n")
+    text = f"{who}: {problem}\n{quote(statement.place)}\n{remedy or statement.remedy}"
+    return statement.error(text.rstrip())
+
+
+def interruption(place: Place, who: str) -> KeyboardInterrupt:
+    return KeyboardInterrupt(f"Interrupted in a loop of {who}\n{quote(place)}")
+
+
+def render(parts: Sequence[str | Hole], values: Sequence[Any]) -> str:
+    """A message, with a value in each hole."""
+    remaining = iter(values)
+    return "".join(
+        part if isinstance(part, str) else _show(next(remaining), part) for part in parts
+    )
+
+
+def _show(value: Any, hole: Hole) -> str:
+    if hole.is_vector:
+        length, *first = value
+        shown = [_show(each, Hole(hole.spec)) for each in first[:length]]
+        more = [f"... ({length} in all)"] * (length > len(first))
+        return f"[{' '.join(shown + more)}]"
+    if isinstance(value, tuple):
+        return f"({', '.join(_show(each, hole) for each in value)})"
+    if isinstance(value, np.float32) and not re.search(r"[.eEfFgGn%]", hole.spec):
+        value = float(str(value))  # the shortest digits that name this float32
+    return format(value, hole.spec)
+
+
+def from_words(type: Any, words: Any) -> Any:
+    """The value of this type that the next int64 words of an iterator stand for."""
+    if isinstance(type, tuple):
+        return tuple(from_words(each, words) for each in type)
+    word = int(next(words))
+    if type.dtype.kind == "f":
+        return np.uint32(word).view(np.float32)
+    return {"b": bool(word), "u": word % 2**64, "i": word}[type.dtype.kind]

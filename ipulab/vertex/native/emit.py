@@ -1,0 +1,377 @@
+"""Writes a typed tree as one LLVM function. Helpers are written in place."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+
+from ipulab.machine.types import FLOAT, Type
+from ipulab.vertex import tree
+from ipulab.vertex.abi import Context, Mode
+from ipulab.vertex.metering import Prices, escapes
+from ipulab.vertex.native import formats, numbers
+from ipulab.vertex.native.builder import I1, I32, I64, POINTER, Builder, Report, number_type
+from ipulab.vertex.native.hoisting import hoistable
+from ipulab.vertex.native.memory import VIEW_TYPES, Memory, View
+
+# An unchecked loop does not look for interrupts, so it must be short. A tile's memory holds
+# fewer floats than this.
+_LONGEST_UNCHECKED = 2**18
+_CONTEXT_WORDS = {
+    "tile_id": Context.TILE,
+    "num_workers": Context.NUM_WORKERS,
+    "worker_id": Context.WORKER,
+}
+_IGNORED_BREAKPOINT = "breakpoint() has no effect here: build the Engine with debug=True."
+
+
+class _Checked(NamedTuple):
+    """An access whose every position, `first + step * k` on pass k, is known to be in range."""
+
+    view: View
+    first: ir.Value
+    step: ir.Value
+
+
+def emit(
+    program: tree.Program, prices: Prices, mode: Mode, record: np.dtype[Any], symbol: str
+) -> tuple[str, list[Report]]:
+    """The text of the LLVM module, and the meaning of each report that its code can make."""
+    b = Builder(symbol, mode)
+    if record.itemsize:
+        b.record.attributes.dereferenceable = record.itemsize
+    _Emitter(b, program, prices, record).codelet()
+    return str(b.module), b.reports
+
+
+def _each(function: Any, first: Any, *others: Any) -> Any:
+    """Apply a function to the parts of values, which may be nested in tuples and views."""
+    if not isinstance(first, tuple):
+        return function(first, *others)
+    parts = [_each(function, *each) for each in zip(first, *others, strict=True)]
+    return View(*parts) if isinstance(first, View) else tuple(parts)
+
+
+def _llvm_types(type: tree.ValueType) -> Any:
+    if isinstance(type, Type):
+        return number_type(type)
+    return VIEW_TYPES if isinstance(type, tree.ViewType) else tuple(map(_llvm_types, type or ()))
+
+
+class _Emitter:
+    def __init__(
+        self, b: Builder, program: tree.Program, prices: Prices, record: np.dtype[Any]
+    ) -> None:
+        self.b, self.program, self.prices = b, program, prices
+        self.memory = Memory(b, record)
+        self.counters = [b.slot(I64, I64(0)) for _ in prices.runs]
+        self.slots: dict[tree.Variable, Any] = {}
+        self.is_set = {each: b.slot(I1, I1(0)) for each in self._unsure(program.compute)}
+        self.loops: list[tuple[ir.Block, ir.Block]] = []  # where `continue` and `break` go
+        self.returns: list[tuple[ir.Block, Any]] = []  # where `return` goes, and its slots
+        self.checked: dict[tree.Node, _Checked] = {}
+        self.pass_number: ir.Value = None
+        self.before_loop: dict[tree.Node, Any] | None = None  # values worked out in a trial
+
+    @staticmethod
+    def _unsure(function: tree.Function) -> dict[tree.Variable, None]:
+        return {x.variable: None for x in function.walk() if isinstance(x, tree.Local) and x.unsure}
+
+    def codelet(self) -> None:
+        b, compute = self.b, self.program.compute
+        self.call(compute, [self.intrinsic("worker_id") for _ in compute.parameters])
+        totals = b.read(b.context, Context.COUNTERS, POINTER)
+        for number, counter in enumerate(self.counters):
+            b.write(totals, number, b.add(b.read(totals, number), b.load(counter)))
+        b.write(b.context, Context.CYCLES, self.total("cycles"))
+        b.write(b.context, Context.FLOPS, self.total("flops"))
+        b.branch(b.exit)
+        b.position_at_end(b.exit)
+        self.memory.release()
+        b.ret(b.load(b.status))
+        b.entry.branch(b.start)
+
+    def total(self, what: str) -> ir.Value:
+        b, prices = self.b, (getattr(run, what) for run in self.prices.runs)
+        terms = [
+            b.mul(b.load(n), I64(price))
+            for n, price in zip(self.counters, prices, strict=True)
+            if price
+        ]
+        return functools.reduce(b.add, terms, I64(0))
+
+    def count(self, counter: int | None, times: ir.Value = None) -> None:
+        if counter is not None:
+            slot = self.counters[counter]
+            self.b.store(self.b.add(self.b.load(slot), times or I64(1)), slot)
+
+    def new_slots(self, type: tree.ValueType) -> Any:
+        return _each(self.b.slot, _llvm_types(type))
+
+    def slots_of(self, variable: tree.Variable) -> Any:
+        if variable not in self.slots:
+            self.slots[variable] = self.new_slots(variable.type)
+        return self.slots[variable]
+
+    def assign(self, variable: tree.Variable, value: Any) -> None:
+        _each(self.b.store, value, self.slots_of(variable))
+        if variable in self.is_set:
+            self.b.store(I1(1), self.is_set[variable])
+
+    def call(self, function: tree.Function, arguments: list[Any]) -> Any:
+        b = self.b
+        for variable in self._unsure(function) if self.is_set else ():
+            b.store(I1(0), self.is_set[variable])
+        for parameter, value in zip(function.parameters, arguments, strict=True):
+            self.assign(parameter, value)
+        after, result = b.append_basic_block("returned"), self.new_slots(function.result)
+        self.returns.append((after, result))
+        self.block(function.body, after)
+        self.returns.pop()
+        b.position_at_end(after)
+        return _each(b.load, result)
+
+    def block(self, statements: list[tree.Statement], then: ir.Block | None = None) -> None:
+        for statement in statements:
+            if not self.b.block.is_terminated:
+                self.statement(statement)
+        if then is not None:
+            self.b.jump(then)
+
+    def statement(self, node: tree.Statement) -> None:
+        b = self.b
+        match node:
+            case tree.Assign():
+                self.assign(node.variable, self.value(node.value))
+            case tree.Count():
+                self.count(node.counter)
+            case tree.Store():
+                value = self.value(node.value)
+                self.memory.store(self.address(node), value, node)
+            case tree.Evaluate():
+                self.value(node.value)
+            case tree.If():
+                then, otherwise, after = map(b.append_basic_block, ("then", "else", "end_if"))
+                b.cbranch(self.value(node.condition), then, otherwise)
+                for start, arm in ((then, node.then), (otherwise, node.otherwise)):
+                    b.position_at_end(start)
+                    self.block(arm, after)
+                b.position_at_end(after)
+            case tree.For():
+                self.counted_loop(node)
+            case tree.Loop():
+                again, after = b.append_basic_block("while"), b.append_basic_block("end_while")
+                b.branch(again)
+                b.position_at_end(again)
+                b.poll(node.place)
+                self.loop_body(node.body, again, after)
+                b.position_at_end(after)
+            case tree.Continue() | tree.Break():
+                b.branch(self.loops[-1][isinstance(node, tree.Break)])
+            case tree.Return():
+                after, result = self.returns[-1]
+                if node.value is not None:
+                    _each(b.store, self.value(node.value), result)
+                b.branch(after)
+            case tree.Fail():
+                b.fail(node, node.place, [(self.value(each), each.type) for each in node.values])
+            case tree.Print():
+                self.print(node)
+            case tree.Breakpoint():
+                self.print(tree.Print(node.place, (_IGNORED_BREAKPOINT,), []))
+
+    def loop_body(self, body: list[tree.Statement], again: ir.Block, after: ir.Block) -> None:
+        self.loops.append((again, after))
+        self.block(body, again)
+        self.loops.pop()
+
+    def counted_loop(self, node: tree.For) -> None:
+        """Up to two copies of the loop: one with its checks made beforehand, and one in full.
+
+        If any early check fails, the full copy runs instead. It then fails on the same pass, with
+        the same writes made, as if there were no other.
+        """
+        b, body, count = self.b, node.body, self.value(node.count)
+        runs_to_end = not (escapes(body, (tree.Break, tree.Return)) or self.prices.reads_clock)
+        if runs_to_end and body and isinstance(body[0], tree.Count):
+            self.count(body[0].counter, count)
+            body = body[1:]
+        start, full, after = map(b.append_basic_block, ("for", "checked", "end_for"))
+        b.cbranch(b.icmp_unsigned("!=", count, I64(0)), start, after)
+        b.position_at_end(start)
+        if accesses := hoistable(node):
+            with b.trial(full):
+                b.require(b.icmp_unsigned("<=", count, I64(_LONGEST_UNCHECKED)), "", node.place)
+                self.before_loop = {}
+                last = b.sub(count, I64(1))
+                self.checked = {
+                    key: self.check_ahead(x, last, node.place) for key, x in accesses.items()
+                }
+                self.before_loop = None
+            self.passes(node, body, count, after)
+            self.checked = {}
+        else:
+            b.branch(full)
+        b.position_at_end(full)
+        self.passes(node, body, count, after)
+        b.position_at_end(after)
+
+    def check_ahead(self, access: Any, last: ir.Value, place: tree.Place) -> _Checked:
+        b, view, index = self.b, self.value(access.view), access.index
+        first = self.memory.position(view, index.first, self.value(index.first), place)
+        if index.step is None:
+            return _Checked(view, first, I64(0))
+        step = b.sext(self.value(index.step), I64)
+        b.require(b.icmp_unsigned("<", b.add(first, b.mul(step, last)), view.length), "", place)
+        return _Checked(view, first, step)
+
+    def passes(
+        self, node: tree.For, body: list[tree.Statement], count: ir.Value, after: ir.Block
+    ) -> None:
+        b, before = self.b, self.b.block
+        head, again = b.append_basic_block("pass"), b.append_basic_block("next")
+        b.branch(head)
+        b.position_at_end(head)
+        k = self.pass_number = b.phi(I64)
+        self.assign(node.index, k)
+        if not self.checked:
+            b.poll(node.place)
+        self.loop_body(body, again, after)
+        b.position_at_end(again)
+        following = b.add(k, I64(1), flags=["nuw"])
+        k.add_incoming(I64(0), before)
+        k.add_incoming(following, again)
+        b.cbranch(b.icmp_unsigned("==", following, count), after, head)
+
+    def locate(self, node: Any) -> tuple[View, ir.Value]:
+        """The view and the checked position of a load, a store or a row."""
+        b = self.b
+        if node in self.checked:
+            for operand in (node.view, node.index):
+                if any(isinstance(x, tree.Bind | tree.Call | tree.Block) for x in operand.walk()):
+                    self.value(operand)  # for its effects
+            view, first, step = self.checked[node]
+            return view, b.add(first, b.mul(step, self.pass_number))
+        view = self.value(node.view)
+        if node.index is None:
+            return view, I64(0)
+        return view, self.memory.position(view, node.index, self.value(node.index), node.place)
+
+    def address(self, node: tree.Load | tree.Store) -> ir.Value:
+        view, position = self.locate(node)
+        return self.memory.address(view, node.view.type, position)
+
+    def print(self, node: tree.Print) -> None:
+        b, context = self.b, self.b.context
+        payload = b.report(node, node.place, [(self.value(x), x.type) for x in node.values])
+        words = [I64(len(payload) + 2), b.read(context, Context.VERTEX), *payload]
+        b.write(context, Context.PRINTED, b.add(b.read(context, Context.PRINTED), I64(1)))
+        start = b.read(context, Context.PRINT_NEXT)
+        end = b.add(start, I64(8 * len(words)))
+        has_room = b.icmp_unsigned("<=", end, b.read(context, Context.PRINT_END))
+        with b.if_else(has_room) as (room, full):
+            with room:
+                for position, word in enumerate(words):
+                    b.write(b.inttoptr(start, POINTER), position, word)
+                b.write(context, Context.PRINT_NEXT, end)
+            with full:
+                b.write(context, Context.PRINT_END, I64(0))
+
+    def intrinsic(self, name: str) -> ir.Value:
+        b = self.b
+        if name in _CONTEXT_WORDS:
+            return b.trunc(b.read(b.context, _CONTEXT_WORDS[name]), I32)
+        if name == "cycle_count":
+            elapsed = b.mul(self.total("cycles"), b.read(b.context, Context.NUM_WORKERS))
+            return b.trunc(b.add(b.read(b.context, Context.CLOCK), elapsed), I32)
+        return formats.random_number(b, name)
+
+    def choice(self, node: tree.Choice) -> Any:
+        b, result = self.b, self.new_slots(node.type)
+        with b.if_else(self.value(node.condition)) as arms:
+            for arm, value, counter in zip(
+                arms, (node.then, node.otherwise), node.counters, strict=True
+            ):
+                with arm:
+                    self.count(counter)
+                    _each(b.store, self.value(value), result)
+        return _each(b.load, result)
+
+    def value(self, node: tree.Expr | None) -> Any:
+        if node is None:
+            return None
+        if self.before_loop is None:
+            return self._value(node)
+        if node not in self.before_loop:
+            self.before_loop[node] = self._value(node)
+        return self.before_loop[node]
+
+    def _value(self, node: tree.Expr) -> Any:
+        b, memory, value = self.b, self.memory, self.value
+        match node:
+            case tree.Local():
+                if node.unsure:
+                    b.require(
+                        b.load(self.is_set[node.variable]),
+                        "unassigned",
+                        node.unsure,
+                        node.variable.name,
+                    )
+                return _each(b.load, self.slots_of(node.variable))
+            case tree.Const():
+                return number_type(node.type)(
+                    float(node.value) if node.type == FLOAT else int(node.value)
+                )
+            case tree.Binary():
+                return numbers.binary(b, node, value(node.left), value(node.right))
+            case tree.Load():
+                return memory.load(self.address(node), node.view.type, node.raw)
+            case tree.Whole():
+                return memory.whole(node.origin)
+            case tree.Convert() if node.type == FLOAT and memory.is_small(node.to):
+                return formats.from_small(
+                    b, formats.to_small(b, value(node.value), node.to, node.place), node.to
+                )
+            case tree.Convert():
+                to = FLOAT if node.type == FLOAT else node.to
+                return numbers.convert(b, value(node.value), node.value.type, to, node.place)
+            case tree.Compare():
+                left, right = node.left, node.right
+                return numbers.compare(b, node.op, value(left), left.type, value(right), right.type)
+            case tree.Unary():
+                return numbers.unary(b, node.op, node.type, value(node.value))
+            case tree.Math():
+                return numbers.library_function(b, node, [value(each) for each in node.arguments])
+            case tree.Trips():
+                return numbers.trips(b, node, value(node.start), value(node.stop), value(node.step))
+            case tree.Length():
+                return b.trunc(value(node.view).length, I32)
+            case tree.Row():
+                view, position = self.locate(node)
+                return memory.row(view, node.view.type, position)
+            case tree.Slice():
+                return memory.slice(
+                    node, *map(value, (node.view, node.start, node.stop, node.step))
+                )
+            case tree.Allocate():
+                return memory.allocate(node, value(node.length))
+            case tree.Bind():
+                self.assign(node.variable, result := value(node.value))
+                return result
+            case tree.Choice():
+                return self.choice(node)
+            case tree.Pack():
+                return tuple(map(value, node.items))
+            case tree.Item():
+                return value(node.pack)[node.position]
+            case tree.Intrinsic():
+                return self.intrinsic(node.name)
+            case tree.Block():
+                self.block(node.body)
+                return value(node.result)
+            case tree.Call():
+                return self.call(node.function, [value(each) for each in node.arguments])
+        raise AssertionError(f"unknown node {node}")
