@@ -109,11 +109,7 @@ class PythonCodelet:
 
     def failure(self, context: NDArray[np.int64], who: str) -> BaseException:
         (subject, place, _), values = self._read_report(context[Context.FAULT :])
-        if isinstance(subject, tree.Fail):
-            return faults.failure_error(subject, values, who)
-        if subject == "stop":
-            return faults.interruption(place, who)
-        return faults.trap_error(subject, values, place, who)
+        return faults.error_of(subject, values, place, who)
 
     def printed(self, payload: NDArray[np.int64]) -> str:
         report, values = self._read_report(payload)

@@ -65,13 +65,19 @@ def quote(place: Place) -> str:
     return f"  at {place.site}\n    {place.text}{callers}"
 
 
-def trap_error(kind: str, values: Sequence[Any], place: Place, who: str) -> Exception:
-    """The exception for a failed check. A view is reported as its origin and its part."""
-    problem, remedy = _FAULTS[kind]
-    if kind == "index":
-        remedy = _index_remedy(values[0], values[1])
-    text = f"{who}: {problem.format(*values)}\n{quote(place)}\n{remedy.format(*values)}"
-    return VertexRuntimeError(text)
+def error_of(subject: Any, values: Sequence[Any], place: Place, who: str) -> BaseException:
+    """What to raise. `subject` is a `Fail`, a kind of trap, or "stop" for an interrupt."""
+    if subject == "stop":
+        return KeyboardInterrupt(f"Interrupted in {who}\n{quote(place)}")
+    error: type[Exception] = VertexRuntimeError
+    if isinstance(subject, Fail):
+        problem, _, remedy = render(subject.parts, values).partition("\n")
+        error, remedy = subject.error, remedy or subject.remedy
+    else:
+        problem, remedy = (each.format(*values) for each in _FAULTS[subject])
+        if subject == "index":
+            remedy = _index_remedy(values[0], values[1])
+    return error(f"{who}: {problem}\n{quote(place)}\n{remedy}".rstrip())
 
 
 def view_label(origin: Origin, row: int, is_slice: bool) -> str:
@@ -88,17 +94,6 @@ def _index_remedy(index: int, length: int) -> str:
     if 2**32 - 2**16 <= index < 2**32:
         return f"{valid} This one is unsigned, and has wrapped round from {index - 2**32}."
     return f"{valid} Check the loop's bounds, and the size of what is connected."
-
-
-def failure_error(statement: Fail, values: Sequence[Any], who: str) -> Exception:
-    """The exception for an `assert`, a `raise` or one of the front end's own checks."""
-    problem, _, remedy = render(statement.parts, values).partition("\n")
-    text = f"{who}: {problem}\n{quote(statement.place)}\n{remedy or statement.remedy}"
-    return statement.error(text.rstrip())
-
-
-def interruption(place: Place, who: str) -> KeyboardInterrupt:
-    return KeyboardInterrupt(f"Interrupted in a loop of {who}\n{quote(place)}")
 
 
 def render(parts: Sequence[str | Hole], values: Sequence[Any]) -> str:
@@ -130,3 +125,12 @@ def from_words(type: Any, words: Any) -> Any:
     if type.dtype.kind == "f":
         return np.uint32(word).view(np.float32)
     return {"b": bool(word), "u": word % 2**64, "i": word}[type.dtype.kind]
+
+
+def to_words(value: Any) -> list[int]:
+    """A number, or a tuple of them, as int64 words."""
+    if isinstance(value, tuple):
+        return [word for each in value for word in to_words(each)]
+    if isinstance(value, np.float32):
+        return [int(value.view(np.uint32))]
+    return [(int(value) + 2**63) % 2**64 - 2**63]

@@ -1,0 +1,192 @@
+"""`debug=True`: runs vertices in the Python interpreter, and warns of what a tile would not.
+
+The three warnings are for reading what was never written, leaving part of an `Output` unwritten,
+and workers of one `MultiVertex` writing the same 32-bit word.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import types
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipulab.errors import IPULabWarning, Site
+from ipulab.machine.formats import storage_dtype
+from ipulab.vertex import faults, tree
+from ipulab.vertex.abi import Context
+from ipulab.vertex.faults import Trap
+from ipulab.vertex.interpreter.generate import Interpreted
+from ipulab.vertex.interpreter.memory import Storage, View
+from ipulab.vertex.interpreter.worker import Worker, words_at
+
+_WORD = 4  # bytes in the narrowest store that a tile can make
+
+
+@dataclasses.dataclass
+class _Execution:
+    """One execution of one vertex, which for a `MultiVertex` spans the calls of its workers."""
+
+    views: dict[tree.Origin, View]
+    writers: dict[int, int] = dataclasses.field(default_factory=dict)  # word to worker
+
+
+class Debugger:
+    """Interprets the vertices of one engine.
+
+    All records and fields lie in `memory`. `written[i]` is non-zero once byte i has been written.
+    """
+
+    def __init__(self, memory: NDArray[np.uint8], written: NDArray[np.uint8]) -> None:
+        self.memory, self.written = memory, written
+        self._programs: dict[tree.Program, Interpreted] = {}
+        self._executions: dict[int, _Execution] = {}  # by record, while workers remain to run
+        self._warned: set[Any] = set()
+
+    def run(self, codelet: Any, record_address: int, context: NDArray[np.int64], who: str) -> None:
+        """Interpret one call, as the native code would run it. A failure is raised."""
+        program: tree.Program = codelet.program
+        if program not in self._programs:
+            self._programs[program] = Interpreted(program)
+        number = int(context[Context.WORKER]) if program.multi else 0
+        execution = self._executions.pop(record_address, None)
+        if execution is None or number == 0:
+            execution = _Execution(self._fields(codelet, record_address))
+
+        def on_unready(storage: Storage, position: int, place: tree.Place) -> None:
+            self._warn_unready(storage, position, place, who)
+
+        def on_store(storage: Storage, position: int, place: tree.Place) -> None:
+            size = storage.values.itemsize
+            start = (storage.offset or 0) + position * size
+            self.written[start : start + size] = 1
+            if (
+                program.multi
+                and (other := execution.writers.setdefault(start // _WORD, number)) != number
+            ):
+                self._warn_shared_word(storage, position, place, who, (other, number))
+
+        worker = Worker(codelet, execution.views, context, on_unready, on_store)
+        _interpret(self._programs[program], worker, who)
+        words_at(context[Context.COUNTERS], codelet.num_counters)[:] += worker.counts
+        context[Context.CYCLES], context[Context.FLOPS] = (
+            worker.total("cycles"),
+            worker.total("flops"),
+        )
+        if program.multi and number + 1 < context[Context.NUM_WORKERS]:
+            self._executions[record_address] = execution
+        else:
+            self._warn_unwritten_outputs(execution, program.compute.place, who)
+
+    def _array(self, address: int, count: int, dtype: Any) -> tuple[NDArray[Any], int]:
+        offset = int(address) - self.memory.ctypes.data if count else 0
+        return self.memory[offset : offset + count * np.dtype(dtype).itemsize].view(dtype), offset
+
+    def _fields(self, codelet: Any, record_address: int) -> dict[tree.Origin, View]:
+        def member(name: str) -> int:
+            return record_address + codelet.record.fields[name][1]
+
+        def storage(origin: Any, address: int, count: int, row: int = -1) -> Storage:
+            dtype = storage_dtype(origin.element, codelet.mode.accurate_half)
+            values, offset = self._array(address, count, dtype)
+            ready = None
+            if origin.field.direction == "output":
+                ready = np.zeros(count, bool)
+            elif origin.field.direction != "state":
+                written = self.written[offset : offset + values.nbytes]
+                ready = written.reshape(count, dtype.itemsize).all(axis=1)
+            return Storage(origin, values, ready, offset, row)
+
+        views = {}
+        for origin in codelet.program.origins:
+            if (field := origin.field) is None:
+                continue
+            address, size = member(field.name), 1
+            if field.rank:
+                size = int(words_at(member(f"{field.name}.size"), 1)[0])
+            if field.rank or field.direction != "state":
+                address = int(words_at(address, 1)[0])
+            if field.rank < 2:
+                views[origin] = View.of(storage(origin, address, size))
+            else:
+                pairs = self._array(address, 2 * size, np.int64)[0].reshape(size, 2).tolist()
+                rows = [storage(origin, at, n, row) for row, (at, n) in enumerate(pairs)]
+                views[origin] = View(origin, rows, range(size))
+        return views
+
+    def _warn(self, kind: Any, problem: str, place: tree.Place, remedy: str) -> None:
+        """Warn once for each mistake in the source, however many vertices make it."""
+        if (kind, place) not in self._warned:
+            self._warned.add((kind, place))
+            text = f"{problem}\n{faults.quote(place)}\n{remedy}"
+            warnings.warn_explicit(text, IPULabWarning, *place.site)
+
+    def _warn_unready(self, storage: Storage, position: int, place: tree.Place, who: str) -> None:
+        field = storage.origin.field
+        remedy = "On a real IPU it holds whatever was there before. Give the tensor a value first."
+        if field is None:
+            remedy = "np.empty promises no values. Write each element first, or use np.zeros."
+        elif field.direction == "output":
+            remedy = "An Output is never fetched. Write it before reading it, or make it an InOut."
+        problem = f"{who} reads {storage.name(position)}, which was never written."
+        self._warn(("read", storage.origin), problem, place, remedy)
+
+    def _warn_shared_word(
+        self, storage: Storage, position: int, place: tree.Place, who: str, workers: tuple[int, int]
+    ) -> None:
+        problem = (
+            f"{who}: workers {workers[0]} and {workers[1]} write the same 32-bit word, at "
+            f"{storage.name(position)}."
+        )
+        remedy = "On a real IPU they run at once, and one write can be lost. Give each whole words."
+        self._warn(("word", storage.origin), problem, place, remedy)
+
+    def _warn_unwritten_outputs(self, execution: _Execution, place: tree.Place, who: str) -> None:
+        for origin, view in execution.views.items():
+            if origin.field is None or origin.field.direction != "output":
+                continue
+            runs: list[Any] = view.data if isinstance(view.data, list) else [view.data]
+            if missed := [each for each in runs if not each.ready.all()]:
+                total = sum(len(each.ready) for each in runs)
+                left = total - sum(int(each.ready.sum()) for each in runs)
+                problem = f"{who} leaves {missed[0].name(missed[0].ready.argmin())} unwritten"
+                problem += f" ({left} of its {total} elements)." if origin.field.rank else "."
+                remedy = "What an Output leaves unwritten is unspecified. Write all of it, or make it an InOut."
+                self._warn(("unwritten", origin), problem, place, remedy)
+
+
+def _interpret(interpreted: Interpreted, worker: Worker, who: str) -> None:
+    """Run a worker. A failure's traceback ends on the user's own line, for `%debug`."""
+    __tracebackhide__ = True
+    error: BaseException
+    try:
+        with np.errstate(all="ignore"):
+            return interpreted.run(worker)
+    except Trap as trap:
+        kind, *values = trap.args
+        place = getattr(interpreted.failed, "unsure", None) or interpreted.failed.place
+        error, frames = faults.error_of(kind, values, place, who), _users(trap.__traceback__)
+    except KeyboardInterrupt as interrupt:
+        if (frames := _users(interrupt.__traceback__)) is None:
+            raise
+        last = frames
+        while last.tb_next is not None:
+            last = last.tb_next
+        site = Site(last.tb_frame.f_code.co_filename, last.tb_lineno)
+        place = tree.Place(site, interpreted.program.listing.get(site, "").strip())
+        error = faults.error_of("stop", [], place, who)
+    raise error.with_traceback(frames)
+
+
+def _users(traceback: types.TracebackType | None) -> types.TracebackType | None:
+    """A traceback with only the frames of the vertex's own functions."""
+    if traceback is None:
+        return None
+    rest, code = _users(traceback.tb_next), traceback.tb_frame.f_code
+    is_users = "_ipu_do" in traceback.tb_frame.f_globals
+    if not is_users or code.co_name.startswith(("_ipu_", "<library>")):
+        return rest
+    return types.TracebackType(rest, traceback.tb_frame, traceback.tb_lasti, traceback.tb_lineno)

@@ -1,0 +1,176 @@
+"""One worker running one vertex: every operation that touches memory or the context."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipulab.machine.formats import storage_dtype
+from ipulab.machine.types import FLOAT, INT, UNSIGNED_INT, Type
+from ipulab.vertex import arithmetic, faults, random, tree
+from ipulab.vertex.abi import Context
+from ipulab.vertex.codelet import PythonCodelet
+from ipulab.vertex.faults import Trap
+from ipulab.vertex.interpreter.memory import Storage, View
+
+_CONTEXT_WORDS = {
+    "tile_id": Context.TILE,
+    "num_workers": Context.NUM_WORKERS,
+    "worker_id": Context.WORKER,
+}
+
+
+def words_at(address: Any, count: int, dtype: Any = np.int64) -> NDArray[Any]:
+    """The 8-byte words that a word of the context points to."""
+    return np.frombuffer((ctypes.c_int64 * count).from_address(int(address)), dtype)
+
+
+class Worker:
+    """`on_unready` is told of each read of an unwritten element, and `on_store` of each store."""
+
+    def __init__(
+        self,
+        codelet: PythonCodelet,
+        views: dict[tree.Origin, View],
+        context: NDArray[np.int64],
+        on_unready: Callable[[Storage, int, tree.Place], None],
+        on_store: Callable[[Storage, int, tree.Place], None],
+    ) -> None:
+        self.codelet, self.views, self.context = codelet, views, context
+        self.on_unready, self.on_store = on_unready, on_store
+        self.fp = codelet.mode.fp
+        self.counts = [0] * codelet.num_counters
+        self.stop = ctypes.c_int64.from_address(int(context[Context.STOP]))
+
+    def total(self, what: str) -> int:
+        runs = self.codelet.prices.runs
+        return sum(getattr(run, what) * n for run, n in zip(runs, self.counts, strict=True))
+
+    def count(self, counter: int | None) -> None:
+        if counter is not None:
+            self.counts[counter] += 1
+
+    def poll(self, node: tree.Statement) -> bool:
+        if self.stop.value:
+            raise Trap("stop")
+        return True
+
+    def fail(self, node: tree.Fail, *values: Any) -> None:
+        raise Trap(node, *values)
+
+    def assigned(self, node: tree.Local, variables: dict[str, Any]) -> None:
+        if node.variable.name not in variables:
+            raise Trap("unassigned", node.variable.name)
+
+    def convert(self, node: tree.Convert, value: Any) -> Any:
+        if node.type != FLOAT or node.value.type != FLOAT:
+            return arithmetic.convert(value, node.to, self.fp)
+        if self._dtype(node.to) == np.float32:
+            return value
+        return arithmetic.from_small(self._round(value, node.to), node.to)
+
+    def unary(self, node: tree.Unary, value: Any) -> Any:
+        return arithmetic.unary(node.op, node.type, value)
+
+    def binary(self, node: tree.Binary, left: Any, right: Any) -> Any:
+        return arithmetic.binary(node.op, node.type, left, right, self.fp)
+
+    def compare(self, node: tree.Compare, left: Any, right: Any) -> bool:
+        return arithmetic.compare(node.op, left, right)
+
+    def math(self, node: tree.Math, *arguments: Any) -> Any:
+        return arithmetic.library_function(node.name, arguments, self.fp)
+
+    def trips(self, node: tree.Trips, start: int, stop: int, step: int) -> int:
+        if step == 0:
+            raise Trap("range step")
+        return max(-((start - stop) // step), 0)
+
+    def intrinsic(self, node: tree.Intrinsic) -> Any:
+        if node.name in _CONTEXT_WORDS:
+            return int(self.context[_CONTEXT_WORDS[node.name]])
+        if node.name == "cycle_count":
+            elapsed = self.total("cycles") * int(self.context[Context.NUM_WORKERS])
+            return arithmetic.wrap(int(self.context[Context.CLOCK]) + elapsed, UNSIGNED_INT)
+        word = self._random_word()
+        if node.type != FLOAT:
+            return arithmetic.wrap(word, node.type)
+        return arithmetic.uniform(word) if node.name == "urand_f32" else arithmetic.normal(word)
+
+    def _random_word(self) -> int:
+        stream = words_at(self.context[Context.RANDOM], 2, np.uint64)
+        word, stream[0], stream[1] = random.advance(*stream.tolist())
+        return word
+
+    def _round(self, value: Any, type: Type) -> int:
+        noise = self._random_word() % 2**32 if self.fp.esr else None
+        return arithmetic.to_small(value, type, self.fp, noise)
+
+    def _dtype(self, type: Type) -> np.dtype[Any]:
+        return storage_dtype(type, self.codelet.mode.accurate_half)
+
+    def whole(self, node: tree.Whole) -> View:
+        origin = node.origin
+        if origin not in self.views and origin.values is not None:
+            self.views[origin] = View.of(Storage(origin, origin.values.ravel()), origin.shape)
+        return self.views[origin]
+
+    def allocate(self, node: tree.Allocate, length: int | None) -> View:
+        shape = node.origin.shape if length is None else (length,)
+        values = np.zeros(math.prod(shape), self._dtype(node.origin.element))
+        ready = None if node.zeroed else np.zeros(len(values), bool)
+        return View.of(Storage(node.origin, values, ready), shape)
+
+    def length(self, node: tree.Length, view: View) -> int:
+        return arithmetic.wrap(len(view), INT)
+
+    def slice(self, node: tree.Slice, view: View, start: Any, stop: Any, step: int) -> View:
+        return view.slice(node, start, stop, step)
+
+    def row(self, node: tree.Row, view: View, index: int) -> View:
+        return view.row(index, getattr(node.index, "from_end", False))
+
+    def load(self, node: tree.Load, view: View, index: int | None) -> Any:
+        position = view.position(index or 0, getattr(node.index, "from_end", False))
+        storage: Storage = view.data
+        if storage.ready is not None and not storage.ready[position]:
+            self.on_unready(storage, position, node.place)
+        value = storage.values[position]
+        if node.raw:
+            return int(value.view(f"u{value.itemsize}"))
+        if node.type != FLOAT:
+            return value.item()
+        return value if value.itemsize == 4 else arithmetic.from_small(value, view.origin.element)
+
+    def store(self, node: tree.Store, value: Any, view: View, index: int | None) -> None:
+        position = view.position(index or 0, getattr(node.index, "from_end", False))
+        storage: Storage = view.data
+        values = storage.values
+        if node.raw:
+            values = values.view(f"u{values.itemsize}")
+        elif node.value.type == FLOAT and values.itemsize < 4:
+            value = self._round(value, view.origin.element)
+        elif value != value:
+            value = math.nan
+        values[position] = value
+        if storage.ready is not None:
+            storage.ready[position] = True
+        if storage.offset is not None:
+            self.on_store(storage, position, node.place)
+
+    def print(self, node: tree.Print, *values: Any) -> None:
+        context = self.context
+        number = next(i for i, each in enumerate(self.codelet.reports) if each.subject is node)
+        payload = [number, *faults.to_words(values)]
+        context[Context.PRINTED] += 1
+        if context[Context.PRINT_NEXT] + 8 * (len(payload) + 2) > context[Context.PRINT_END]:
+            context[Context.PRINT_END] = 0
+            return
+        entry = words_at(context[Context.PRINT_NEXT], len(payload) + 2)
+        entry[:] = [len(entry), context[Context.VERTEX], *payload]
+        context[Context.PRINT_NEXT] += entry.nbytes
