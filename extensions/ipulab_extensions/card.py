@@ -37,8 +37,9 @@ class Card:
         rows = row(_HEADINGS, "th") + "".join(row(each, "td") for each in self.rows)
         table = f'<table style="margin:6px 0 0;table-layout:auto">{rows}</table>' * bool(self.rows)
         return (
-            '<div class="ipulab-vertex-card tex2jax_ignore mathjax_ignore" style="display:inline-block;'
-            'padding:8px 12px;border:1px solid var(--jp-border-color2,#ccc);border-radius:6px">'
+            '<div class="ipulab-vertex-card tex2jax_ignore mathjax_ignore" '
+            'style="display:inline-block;padding:8px 12px;'
+            'border:1px solid var(--jp-border-color2,#ccc);border-radius:6px">'
             f"<b>{html.escape(self.title)}</b>: {html.escape(self.note)}{table}</div>"
         )
 

@@ -43,7 +43,7 @@ def run_cell(shell: Any, line: str, cell: str) -> list[Any]:
     defined = (
         shell.user_ns.get(name) for name in assigned if shell.user_ns.get(name) is not before[name]
     )
-    classes = [each for each in dict.fromkeys(x for x in defined if isinstance(x, VertexMeta))]
+    classes = dict.fromkeys(x for x in defined if isinstance(x, VertexMeta))
     ours = [
         x for x in classes if x._declaration.site.filename == filename or x._declaration.template
     ]
@@ -57,11 +57,9 @@ def _cell_number(shell: Any) -> int:
 
 
 def _is_special_import(node: ast.stmt) -> bool:
-    return (
-        isinstance(node, ast.ImportFrom)
-        and "__future__" in (node.module,)
-        or (isinstance(node, ast.ImportFrom) and node.names[0].name == "*")
-    )
+    if not isinstance(node, ast.ImportFrom):
+        return False
+    return node.module == "__future__" or node.names[0].name == "*"
 
 
 def _without_annotations(body: list[ast.stmt]) -> list[ast.stmt]:

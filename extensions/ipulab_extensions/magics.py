@@ -9,7 +9,6 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 from IPython.display import display
 
-import ipulab
 from ipulab.errors import VertexCompileError
 from ipulab.machine.target import Target, default_target, set_default_target
 from ipulab.vertex.abi import Mode
@@ -41,6 +40,9 @@ class IPULabMagics(Magics):
                 if not _is_abstract(cls, classes):
                     _compile(cls, options.quiet, options.llvm)
         except VertexCompileError as error:
+            # The message has the user's line. A traceback would only show the magic's.
+            shown = f"\x1b[31mVertexCompileError\x1b[39m: {error}".splitlines()
+            vars(error)["_render_traceback_"] = shown.copy
             raise error.with_traceback(None) from None
 
     @magic_arguments()
@@ -63,7 +65,9 @@ class IPULabMagics(Magics):
         if not line.strip():
             raise UsageError("%ipu_show needs something to show, as in `%ipu_show profile`.")
         assert self.shell is not None
-        return ipulab.views.show(self.shell.ev(line))
+        from ipulab import views  # loads matplotlib, so only when it is wanted
+
+        return views.show(self.shell.ev(line))
 
 
 def _is_abstract(cls: Any, others: list[Any]) -> bool:

@@ -84,7 +84,7 @@ def capture_class(cls: type, files: Files) -> Capture:
     return Capture(members, defaults, freezer.files)
 
 
-def capture_function(function: types.FunctionType) -> Routine:
+def capture_function(function: Any) -> Routine:
     """Freeze one function."""
     return _Freezer({}).routine(function)
 
@@ -228,7 +228,8 @@ def _find(code: types.CodeType, text: str) -> ast.FunctionDef | None:
     lambdas = []
     for node in definitions_in(text):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            if min(each.lineno for each in [node, *node.decorator_list]) == code.co_firstlineno:
+            first = node.decorator_list[0] if node.decorator_list else node
+            if first.lineno == code.co_firstlineno:
                 return node
         elif isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno:
             lambdas.append(node)

@@ -99,7 +99,7 @@ class CodeletLibrary:
             raise GraphError(
                 located(
                     f"Vertex type {name!r} has a placeholder, but no code defines {symbol}.",
-                    f"Add its .ll file with add_codelets. The entries added so far: {defined:.300}.",
+                    f"Add its .ll file with add_codelets. Entries so far: {defined:.300}.",
                 )
             )
         if fields is None:

@@ -92,7 +92,7 @@ class Debugger:
         def storage(origin: Any, address: int, count: int, row: int = -1) -> Storage:
             dtype = storage_dtype(origin.element, codelet.mode.accurate_half)
             values, offset = self._array(address, count, dtype)
-            ready = None
+            ready: Any = None
             if origin.field.direction == "output":
                 ready = np.zeros(count, bool)
             elif origin.field.direction != "state":
@@ -154,7 +154,7 @@ class Debugger:
                 left = total - sum(int(each.ready.sum()) for each in runs)
                 problem = f"{who} leaves {missed[0].name(missed[0].ready.argmin())} unwritten"
                 problem += f" ({left} of its {total} elements)." if origin.field.rank else "."
-                remedy = "What an Output leaves unwritten is unspecified. Write all of it, or make it an InOut."
+                remedy = "What is left is unspecified. Write all of an Output, or make it an InOut."
                 self._warn(("unwritten", origin), problem, place, remedy)
 
 

@@ -49,7 +49,7 @@ class IRFile:
                 continue
             is_ours = each.name.startswith("llvm.") and not each.name.startswith("llvm.colossus.")
             if not is_ours and not jit.is_linkable(each.name):
-                remedy = "Only llvm.colossus.get.vertex.base, LLVM's own intrinsics and the C library exist."
+                remedy = "It can call get.vertex.base, LLVM's own intrinsics and the C library."
                 raise self.error(f"uses {each.name}, which the host does not have", remedy)
         if re.search(r"\bcall\b.* asm |^module asm ", self.text, re.MULTILINE):
             raise self.error("has inline assembly, which the host cannot run", "Write it as IR.")
@@ -124,7 +124,7 @@ class IRVertexType:
     def compile(self, mode: Mode) -> IRCodelet:
         if mode not in self._codelets:
             if not mode.accurate_half and any(each.type.name == "half" for each in self.fields):
-                problem = f"{self.name} is LLVM IR with half fields, but this target keeps halves as floats."
+                problem = f"{self.name} is LLVM IR, but this target keeps its halves as floats."
                 raise GraphError(located(problem, "Create the target with accurate_half=True."))
             self._codelets.setdefault(mode, IRCodelet(self, mode))
         return self._codelets[mode]

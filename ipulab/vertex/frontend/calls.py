@@ -124,11 +124,12 @@ def _each(function: Callable[..., Expr], arity: int = 1) -> Callable[..., Any]:
         use = f"each argument of {scope.text(scope.node.func)}"
         return elementwise.lift(scope, functools.partial(function, scope), list(operands), use)
 
-    return [
+    by_arity: list[Callable[..., Any]] = [
         lambda scope, x, /: apply(scope, x),
         lambda scope, x, y, /: apply(scope, x, y),
         lambda scope, x, y, z, /: apply(scope, x, y, z),
-    ][arity - 1]
+    ]
+    return by_arity[arity - 1]
 
 
 def _cast(to: Type, scope: Scope, x: Any, /) -> Any:
@@ -271,12 +272,8 @@ def _handlers() -> dict[Any, Callable[..., Any]]:
         np.clip: _each(_clip, 3),
         np.dot: dot,
         np.mean: _mean,
-        np.zeros: lambda scope, shape, dtype=Static(float): views.local_array(
-            scope, True, shape, dtype
-        ),
-        np.empty: lambda scope, shape, dtype=Static(float): views.local_array(
-            scope, False, shape, dtype
-        ),
+        np.zeros: partial(views.local_array, True),
+        np.empty: partial(views.local_array, False),
         **{each: each for each in (_fill, _sort, views.swap)},
     }
     for name in INTRINSICS:
@@ -293,14 +290,20 @@ def _handlers() -> dict[Any, Callable[..., Any]]:
         table[getattr(math, name)] = table[getattr(np, name)] = _each(partial(_unary, name))
     table[abs] = table[np.abs] = _each(partial(_unary, "abs"))
     table[np.logical_not] = _each(partial(_unary, "not"))
+    function: Any
     for function, op in {
         **{pow: "**", np.power: "**", np.logical_and: "&", np.logical_or: "|"},
         **{np.minimum: "minimum", np.maximum: "maximum"},
     }.items():
         table[function] = _each(partial(_binary, op), 2)
-    for function, name in {
-        **{np.sum: "sum", np.prod: "prod", math.prod: "prod", np.min: "minimum", np.max: "maximum"},
-        **{any: "any", np.any: "any", all: "all", np.all: "all"},
-    }.items():
+    reductions: dict[Any, str] = {
+        np.sum: "sum",
+        np.min: "minimum",
+        np.max: "maximum",
+        **dict.fromkeys([np.prod, math.prod], "prod"),
+        **dict.fromkeys([any, np.any], "any"),
+        **dict.fromkeys([all, np.all], "all"),
+    }
+    for function, name in reductions.items():
         table[function] = _reduction(name)
     return table

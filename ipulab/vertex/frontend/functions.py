@@ -154,7 +154,7 @@ def _kind(value: Any) -> Any:
 def return_(scope: Scope, node: ast.Return) -> list[Statement]:
     place = scope.place
     try:
-        value = expressions.evaluate(scope, node.value) if node.value else Static(None)
+        value: Any = expressions.evaluate(scope, node.value) if node.value else Static(None)
     except NotYetTyped:
         scope.reachable = False
         raise

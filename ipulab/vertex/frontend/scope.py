@@ -183,7 +183,7 @@ class Scope:
             raise NotYetTyped(self.error(f"{name!r} is read before it is given a value.", remedy))
         if name in self.overwritten:
             raise self.error(
-                f"{name!r} may hold a local array from an earlier pass, whose memory is now reused.",
+                f"{name!r} may hold a local array from an earlier pass, whose memory is reused.",
                 "Make both arrays before the loop, and swap or copy them inside it.",
             )
         unsure = None if name in self.assigned else self.place

@@ -98,7 +98,7 @@ def _assign_to(scope: Scope, target: ast.expr, value: Any, free: bool = False) -
         views.check_writable(scope, view)
         raise scope.error(
             f"{views.label(view)} is {numbers.describe(view)}, which cannot be replaced.",
-            f"Write its elements: `{scope.text(target)}[i] = ...` or `{scope.text(target)}[:] = ...`.",
+            f"Write to its elements, as in `{scope.text(target)}[:] = ...` or with an index.",
             target,
         )
     return elementwise.assign(scope, view, value)
@@ -113,7 +113,7 @@ def _refuse_shadowing(scope: Scope, target: ast.Name) -> None:
     syntax = (part for each in routines if each and each.node for part in ast.walk(each.node))
     if not any(isinstance(part, ast.Attribute) and part.attr == target.id for part in syntax):
         raise scope.error(
-            f"this assigns a local variable {target.id!r}, and the field of that name is never used.",
+            f"this assigns a local {target.id!r}, and the field of that name is never used.",
             f"Write self.{target.id} for the field.",
             target,
         )
@@ -263,7 +263,7 @@ def _if(scope: Scope, node: ast.If) -> list[Statement]:
     scope.reachable = bool(ends)
     if ends:
         scope.assigned, scope.overwritten = ends[0][0] & ends[-1][0], ends[0][1] | ends[-1][1]
-    return [tree.If(place, test, *arms)]
+    return [tree.If(place, test, arms[0], arms[1])]
 
 
 def _loop(scope: Scope, node: ast.For | ast.While) -> list[Statement]:

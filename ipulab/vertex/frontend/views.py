@@ -79,7 +79,7 @@ def element_type(scope: Scope, value: Any) -> Type:
         ) from None
 
 
-def local_array(scope: Scope, zeroed: bool, shape: Any, dtype: Any = Static(float)) -> Expr:
+def local_array(zeroed: bool, scope: Scope, shape: Any, dtype: Any = None) -> Expr:
     """`np.zeros` or `np.empty`."""
     lengths: list[Any] = shape.items if isinstance(shape, tree.Pack) else [shape]
     if not lengths or not all(isinstance(n, Const) and n.type != FLOAT for n in lengths):
@@ -87,13 +87,16 @@ def local_array(scope: Scope, zeroed: bool, shape: Any, dtype: Any = Static(floa
             "the size of a local array must be a constant integer, because a tile has no heap.",
             "Use a literal, a global or a template parameter. For more room, add an Output field.",
         )
-    element, sizes = element_type(scope, dtype), tuple(int(n.value) for n in lengths)
+    element, sizes = (
+        element_type(scope, dtype or Static(float)),
+        tuple(int(n.value) for n in lengths),
+    )
     size = math.prod(sizes) * element.size
     if min(sizes) < 0 or max(size, *sizes) > LOCAL_ARRAY_BYTES:
         raise scope.error(
             f"a local array of shape {sizes} takes {size:,} bytes, and it may take from 0 to "
             f"{LOCAL_ARRAY_BYTES:,}.",
-            "A worker's stack is small. For more room, connect a scratch tensor to an Output field.",
+            "A worker's stack is small. For more room, connect a tensor to an Output field.",
         )
     name = f"the local array made at line {scope.place.site.line}"
     key = (scope.path, scope.node, element, sizes)
@@ -158,7 +161,7 @@ def subscripts(scope: Scope, node: ast.Subscript) -> tuple[Any, ast.expr]:
         raise scope.error("there is no index between the brackets.", "Write x[i].")
     if is_view(value) and len(indices) > len(value.type.shape):
         raise scope.error(
-            f"{label(value)} is {numbers.describe(value)}, so it cannot take {len(indices)} indices.",
+            f"{label(value)} is {numbers.describe(value)}: it cannot take {len(indices)} indices.",
             "A Vector is flat: write x[i * n + j], or declare a VectorList for x[i, j].",
         )
     for each in indices[:-1]:
@@ -216,7 +219,7 @@ def item(scope: Scope, view: Expr, at: Expr) -> Expr:
 
 def _slice(scope: Scope, view: Expr, node: ast.Slice) -> Expr:
     start, stop, step = (
-        part and index(scope, part, view, "a slice's bound")
+        index(scope, part, view, "a slice's bound") if part else None
         for part in (node.lower, node.upper, node.step)
     )
     if not (start or stop or step):

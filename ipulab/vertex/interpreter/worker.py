@@ -27,7 +27,7 @@ _CONTEXT_WORDS = {
 
 def words_at(address: Any, count: int, dtype: Any = np.int64) -> NDArray[Any]:
     """The 8-byte words that a word of the context points to."""
-    return np.frombuffer((ctypes.c_int64 * count).from_address(int(address)), dtype)
+    return np.frombuffer(memoryview((ctypes.c_int64 * count).from_address(int(address))), dtype)
 
 
 class Worker:

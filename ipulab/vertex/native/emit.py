@@ -220,7 +220,7 @@ class _Emitter:
         b.position_at_end(after)
 
     def check_ahead(self, access: Any, last: ir.Value, place: tree.Place) -> _Checked:
-        b, view, index = self.b, self.value(access.view), access.index
+        b, view, index = self.b, self.value(access.view), access.position
         first = self.memory.position(view, index.first, self.value(index.first), place)
         if index.step is None:
             return _Checked(view, first, I64(0))

@@ -35,7 +35,7 @@ class Affine(NamedTuple):
 
 class Access(NamedTuple):
     view: Expr
-    index: Affine
+    position: Affine
 
 
 def hoistable(loop: tree.For) -> dict[tree.Node, Access]:
@@ -150,7 +150,7 @@ class _Analysis:
         if all(form.step is None for form in operands.values()):
             return Affine(first)
         step = self._step(node, *operands.values())
-        return step and Affine(first, step)
+        return Affine(first, step) if step else None
 
     def _step(self, node: Any, x: Affine, y: Any = None, *others: Affine) -> Expr | None:
         def binary(op: str, left: Expr | None, right: Expr | None) -> Expr:
