@@ -53,15 +53,15 @@ class Site(NamedTuple):
     filename: str
     line: int
 
+    @property
+    def file(self) -> str:
+        ipython = sys.modules.get("IPython")
+        shell = ipython.get_ipython() if ipython else None
+        label = shell.compile.format_code_name(self.filename) if shell else None
+        return " ".join(label) if label else os.path.basename(self.filename)
+
     def __str__(self) -> str:
-        return f"{_describe_file(self.filename)}, line {self.line}"
-
-
-def _describe_file(filename: str) -> str:
-    ipython = sys.modules.get("IPython")
-    shell = ipython.get_ipython() if ipython else None
-    label = shell.compile.format_code_name(filename) if shell else None
-    return " ".join(label) if label else os.path.basename(filename)
+        return f"{self.file}, line {self.line}"
 
 
 def user_site() -> Site:

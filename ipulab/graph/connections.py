@@ -1,0 +1,164 @@
+"""Checks of what is given for a vertex's fields."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipulab.errors import suggestion
+from ipulab.graph.arguments import refuse, shown
+from ipulab.graph.tensor import Tensor, check_writable, tensor_argument
+from ipulab.machine.formats import encode
+from ipulab.machine.types import Type
+from ipulab.vertex.abi import Field, VertexType
+
+if TYPE_CHECKING:
+    from ipulab.graph.graph import Graph
+
+# An edge is a tensor, or a tuple of them for a VectorList. State is an array in storage format.
+Connection = Tensor | tuple[Tensor, ...] | NDArray[Any]
+
+
+class Signature:
+    """The fields of a vertex type, as one graph checks them."""
+
+    def __init__(self, graph: Graph, vertex_type: VertexType) -> None:
+        self.graph = graph
+        self.type = vertex_type
+        self.fields = {field.name: field for field in vertex_type.fields}
+
+    def field(self, name: str) -> Field:
+        if name not in self.fields:
+            raise refuse(f"{self.type.name} has no field {name!r}.", suggestion(name, self.fields))
+        return self.fields[name]
+
+    def check_all(self, connections: Mapping[str, Any] | None) -> dict[str, Connection]:
+        checked = {}
+        for name, value in self._items(connections):
+            field = self.fields.get(name) or self.field(name)
+            # Building loops come through here for every edge, so the usual case makes no call.
+            usual = (
+                type(value) is Tensor
+                and value._type is field.type
+                and value._source.graph is self.graph
+                and (field.rank == 1 or (field.rank == 0 and not value._shape))
+                and field.direction != "state"
+            )
+            if not usual:
+                value = self.check(field, value)
+            elif field.direction != "input":
+                check_writable(value, self.describe(field))
+            checked[name] = value
+        return checked
+
+    def check(self, field: Field, value: Any) -> Connection:
+        """What one vertex is given for one field."""
+        if field.direction == "state":
+            return self._state(field, value)
+        if field.rank == 2 and isinstance(value, list | tuple):
+            return tuple(self._edge(field, row) for row in value)
+        tensor = self._edge(field, value)
+        if field.rank == 0 and tensor.size != 1:
+            raise refuse(
+                f"{self.describe(field)} is a scalar, but {tensor} has {tensor.size:,} elements.",
+                "Connect one element, or declare the field as a Vector.",
+            )
+        if field.rank == 2 and tensor.ndim != 2:
+            raise refuse(
+                f"{self.describe(field)} is a VectorList, but {tensor} has rank {tensor.ndim}.",
+                "Connect a rank-2 tensor, or a list of tensors.",
+            )
+        return tensor
+
+    def check_each(self, connections: Mapping[str, Any] | None, count: int) -> dict[str, Any]:
+        """For `add_vertices`: by field, a tensor, an array or a list with an item a vertex."""
+        checked = {}
+        for name, items in self._items(connections):
+            field = self.field(name)
+            checked[name] = self._each(field, items, count)
+        return checked
+
+    def describe(self, field: Field) -> str:
+        return f"Field {field.name!r} of {self.type.name}"
+
+    def _each(self, field: Field, items: Any, count: int) -> Any:
+        is_state = field.direction == "state"
+        is_list = isinstance(items, list | tuple | range)
+        if is_state and not is_list and not getattr(items, "ndim", 0):
+            return np.broadcast_to(self._state(field, items), (count, 1) if field.rank else count)
+        if not is_list and is_state == isinstance(items, Tensor):
+            self.check(field, items)  # This words the mismatch.
+        length = len(items) if is_list or items.ndim else "no"
+        if length != count:
+            raise refuse(
+                f"{self.describe(field)} got {length} items for {count:,} vertices.",
+                "add_vertices gives vertex i item i, so the first axis must match `tiles`. "
+                "Put what every vertex gets whole in shared={...}.",
+            )
+        if isinstance(items, Tensor):
+            self.check(field, items[0]) if count else self._edge(field, items)
+            return items
+        if is_state and field.rank == 0:
+            values = self._encoded(field, items)
+            if values.size == count:
+                return values.reshape(count)
+        return [self.check(field, item) for item in items]
+
+    def _items(self, connections: Mapping[str, Any] | None) -> Any:
+        if type(connections) is dict or isinstance(connections, Mapping):
+            return connections.items()
+        if connections is not None:
+            raise refuse(
+                f"The connections of {self.type.name} are {shown(connections)}.",
+                'Give a dict such as {"x": tensor}, and the tile by keyword.',
+            )
+        return ()
+
+    def _edge(self, field: Field, value: Any) -> Tensor:
+        what = self.describe(field)
+        if isinstance(value, list | tuple) and any(isinstance(v, Tensor) for v in value):
+            raise refuse(
+                f"{what} takes one tensor, not a list of {len(value)}.",
+                "Join them with concat, or declare the field as a VectorList.",
+            )
+        tensor = tensor_argument(
+            value, f"The value for field {field.name!r} of {self.type.name}", self.graph
+        )
+        if tensor._type != field.type:
+            raise refuse(
+                f"{what} holds {field.type!r}, but is connected to {tensor}.",
+                "Give the tensor and the field the same type, or convert with ops.cast.",
+            )
+        if field.direction != "input":
+            check_writable(tensor, what)
+        return tensor
+
+    def _state(self, field: Field, value: Any) -> NDArray[Any]:
+        what = self.describe(field)
+        if isinstance(value, Tensor):
+            raise refuse(
+                f"{what} is state, so it takes a value, not the tensor {value}.",
+                "To read a tensor, declare the field as Input[...].",
+            )
+        if field.rank == 0 and type(value) is int:
+            return _encoded_integer(value, field.type, what, self.graph.target.accurate_half)
+        values = self._encoded(field, value)
+        if field.rank == 0 and values.size != 1:
+            raise refuse(
+                f"{what} is a scalar, but is given {values.size:,} values.",
+                "Give one value, or declare the field as a Vector.",
+            )
+        return values.reshape(-1 if field.rank else ())
+
+    def _encoded(self, field: Field, values: Any) -> NDArray[Any]:
+        accurate_half = self.graph.target.accurate_half
+        return encode(values, field.type, self.describe(field), accurate_half).copy()
+
+
+@functools.lru_cache(maxsize=4096)
+def _encoded_integer(value: int, type: Type, what: str, accurate_half: bool) -> NDArray[Any]:
+    return encode(value, type, what, accurate_half).reshape(())

@@ -1,0 +1,102 @@
+"""What a graph puts on each tile, as plain data that does not keep the graph alive."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ipulab.graph.runs import Ints, totals
+from ipulab.graph.storage import Variable
+from ipulab.machine.types import Type
+
+if TYPE_CHECKING:
+    from ipulab.graph.graph import Graph
+
+
+class VariableInfo(NamedTuple):
+    """`elements[k]` of the variable's elements are on `tiles[k]`. Unmapped ones are left out."""
+
+    name: str
+    type: Type
+    shape: tuple[int, ...]
+    itemsize: int
+    constant: bool
+    tiles: Ints
+    elements: Ints
+
+
+class VertexInfo(NamedTuple):
+    """`counts[k]` vertices of one type and compute set are on `tiles[k]`."""
+
+    compute_set: str
+    vertex_type: str
+    tiles: Ints
+    counts: Ints
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Contents:
+    num_tiles: int
+    variables: tuple[VariableInfo, ...]
+    vertices: tuple[VertexInfo, ...]
+    num_compute_sets: int
+    num_edges: int
+
+    def elements_per_tile(self) -> Ints:
+        return self._sum([(v.tiles, v.elements) for v in self.variables])
+
+    def bytes_per_tile(self, constant: bool | None = None) -> Ints:
+        """Of the variables, of the constants, or of both."""
+        chosen = [v for v in self.variables if constant in (None, v.constant)]
+        return self._sum([(v.tiles, v.elements * v.itemsize) for v in chosen])
+
+    def vertices_per_tile(self) -> Ints:
+        return self._sum([(v.tiles, v.counts) for v in self.vertices])
+
+    def variables_on(self, tile: int) -> list[tuple[VariableInfo, int]]:
+        """Each variable that has elements on the tile, and their number. Most bytes first."""
+        found = [(v, int(n)) for v in self.variables for n in v.elements[v.tiles == tile]]
+        return sorted(found, key=lambda entry: -entry[1] * entry[0].itemsize)
+
+    def vertices_on(self, tile: int) -> list[tuple[VertexInfo, int]]:
+        return [(v, int(n)) for v in self.vertices for n in v.counts[v.tiles == tile]]
+
+    def _sum(self, amounts: list[tuple[Ints, Ints]]) -> Ints:
+        if not amounts:
+            return np.zeros(self.num_tiles, np.int64)
+        tiles, values = map(np.concatenate, zip(*amounts, strict=True))
+        return totals(tiles, values, self.num_tiles)
+
+
+def contents_of(graph: Graph) -> Contents:
+    graph._mapping.intervals([])  # applies the pending mappings
+    vertices, edges = [], 0
+    for compute_set in graph._compute_sets:
+        for signature, singles, batches in compute_set._by_type():
+            single_tiles = np.array([vertex._tile for vertex in singles], np.int64)
+            tiles = np.concatenate([single_tiles, *(batch._tiles for batch in batches)])
+            edges += len(tiles) * sum(f.direction != "state" for f in signature.type.fields)
+            counted = _by_tile(tiles, np.ones_like(tiles))
+            vertices.append(VertexInfo(compute_set.name, signature.type.name, *counted))
+    variables = tuple(map(_variable_info, graph._mapping.variables))
+    return Contents(graph._num_tiles, variables, tuple(vertices), len(graph._compute_sets), edges)
+
+
+def _variable_info(v: Variable) -> VariableInfo:
+    if isinstance(v.mapping, int):
+        placed = [[v.mapping], [v.nbytes]] if v.mapping >= 0 and v.nbytes else [[], []]
+        tiles, nbytes = np.array(placed, np.int64)
+    else:
+        starts, tiles = v.mapping
+        tiles, nbytes = _by_tile(tiles, np.diff(starts, append=v.address + v.nbytes))
+    return VariableInfo(
+        v.name, v.type, v.shape, v.itemsize, v.constant, tiles, nbytes // v.itemsize
+    )
+
+
+def _by_tile(tiles: Ints, amounts: Ints) -> tuple[Ints, Ints]:
+    sums = totals(tiles + 1, amounts, 1)[1:]
+    used = np.flatnonzero(sums)
+    return used, sums[used]

@@ -1,0 +1,115 @@
+"""A graph's variables, and the tile on which each of their elements lives."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from ipulab.graph.runs import Ints, Runs, changes, cut, distinct, elements, offsets, split, spread
+from ipulab.graph.storage import Variable
+from ipulab.graph.tensor import Tensor
+from ipulab.graph.windows import Windows, resolve
+
+_ALIGNMENT = 64
+_applying = threading.Lock()
+
+
+class TileMapping:
+    """Assignments are only noted when they are made, and applied together when someone asks."""
+
+    def __init__(self) -> None:
+        self.variables: list[Variable] = []
+        self.next_address = 0
+        self._addresses = np.zeros(16, np.int64)
+        # A tensor with its one tile, or with the first flat index and tile of each interval.
+        self._pending: list[tuple[Tensor, int | tuple[Ints, Ints]]] = []
+
+    def add(self, variable: Variable) -> None:
+        if len(self.variables) == len(self._addresses):
+            self._addresses = np.resize(self._addresses, 2 * len(self._addresses))
+        self._addresses[len(self.variables)] = variable.address
+        self.variables.append(variable)
+        # The gap keeps a run that ends one variable from merging with the next.
+        self.next_address += (variable.nbytes // _ALIGNMENT + 1) * _ALIGNMENT
+
+    def assign(self, tensor: Tensor, tiles: int | tuple[Ints, Ints]) -> None:
+        self._pending.append((tensor, tiles))
+
+    def intervals(self, variables: Sequence[Variable]) -> tuple[Ints, Ints]:
+        """The (starts, tiles) of these variables, which are in the graph's order, as one table."""
+        with _applying:
+            if self._pending:
+                self._apply(self._pending)
+                self._pending = []
+        whole = [(v.address, v.mapping) for v in variables if isinstance(v.mapping, int)]
+        tables = [v.mapping for v in variables if not isinstance(v.mapping, int)]
+        whole_starts, whole_tiles = np.array(whole, np.int64).reshape(-1, 2).T
+        starts = np.concatenate([whole_starts, *(table[0] for table in tables)])
+        tiles = np.concatenate([whole_tiles, *(table[1] for table in tables)])
+        order = np.argsort(starts, kind="stable")
+        return starts[order], tiles[order]
+
+    def locate(self, runs: Runs) -> tuple[Runs, Ints]:
+        """The runs, broken where the tile changes, and the tile of each."""
+        used = distinct(self._numbers(runs.address))
+        starts, tiles = self.intervals([self.variables[k] for k in used.tolist()])
+        pieces, interval = split(runs, starts)
+        return pieces, tiles[interval]
+
+    def _numbers(self, addresses: Ints) -> Ints:
+        return np.searchsorted(self._addresses[: len(self.variables)], addresses, "right") - 1
+
+    def _apply(self, pending: list[tuple[Tensor, int | tuple[Ints, Ints]]]) -> None:
+        windows = Windows.of([tensor for tensor, _ in pending])
+        first = offsets(windows.sizes)
+        whole = np.array([tiles if isinstance(tiles, int) else 0 for _, tiles in pending])
+        tables = [(k, t) for k, (_, t) in enumerate(pending) if not isinstance(t, int)]
+        runs = resolve(windows)
+        if tables:
+            bounds = np.concatenate([first, *(first[k] + table[0] for k, table in tables)])
+            tiles = np.concatenate([whole, *(table[1] for _, table in tables)])
+            owners = [np.arange(len(first)), *(np.full(len(t[0]), k) for k, t in tables)]
+            order = np.argsort(np.concatenate(owners), kind="stable")
+            runs, _ = cut(runs, bounds)
+            tiles = tiles[order][np.searchsorted(bounds[order], offsets(runs.length), "right") - 1]
+        else:
+            tiles = whole[runs.owner]
+        size = windows.itemsize[runs.owner]
+        runs = elements(runs._replace(owner=np.arange(len(size))), size)
+        stops, tiles = runs.address + runs.length * size[runs.owner], tiles[runs.owner]
+        number = self._numbers(runs.address)
+        order = np.argsort(number, kind="stable")
+        heads = [*np.flatnonzero(changes(number[order])).tolist(), len(order)]
+        for start, stop in itertools.pairwise(heads):
+            rows = order[start:stop]
+            _paint(self.variables[number[rows[0]]], runs.address[rows], stops[rows], tiles[rows])
+
+
+def _paint(variable: Variable, starts: Ints, stops: Ints, tiles: Ints) -> None:
+    """Map some intervals of a variable. Where they overlap, the last one counts."""
+    end = variable.address + variable.nbytes
+    if starts[-1] == variable.address and stops[-1] == end:
+        variable.mapping = int(tiles[-1])
+        return
+    if isinstance(variable.mapping, int):
+        old_starts, old_tiles = np.array([variable.address]), np.array([variable.mapping])
+    else:
+        old_starts, old_tiles = variable.mapping
+    edges = distinct(np.concatenate([old_starts, starts, stops]))
+    edges = edges[edges < end]
+    painted = old_tiles[np.searchsorted(old_starts, edges, "right") - 1]
+    first = np.searchsorted(edges, starts)
+    width = np.searchsorted(edges, stops) - first
+    if width.sum() <= 8 * len(edges):
+        which, step = spread(width)
+        last = np.full(len(edges), -1)
+        np.maximum.at(last, first[which] + step, which)
+        painted = np.where(last >= 0, tiles[last], painted)
+    else:  # Deep overlaps would make the vectorised form quadratic.
+        for start, length, tile in zip(first, width, tiles, strict=True):
+            painted[start : start + length] = tile
+    keep = changes(painted)
+    variable.mapping = edges[keep], painted[keep]

@@ -1,0 +1,252 @@
+"""Tensors: views of variables, with NumPy's rules for shapes and indices."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from ipulab.errors import TensorIndexError, located
+from ipulab.graph import arguments, strides
+from ipulab.graph.arguments import refuse, shown
+from ipulab.graph.storage import Composite, Variable
+from ipulab.machine.types import Type, as_type
+
+if TYPE_CHECKING:
+    from ipulab.graph.graph import Graph
+
+Shape = tuple[int, ...]
+
+
+class Tensor:
+    """A view of elements of a graph's variables. It holds no values and never copies any.
+
+    Tensors come from `Graph.add_variable` and its kin, and from other tensors. Their values exist
+    only in an engine: see `Engine.read_tensor`.
+    """
+
+    __slots__ = ("_itemsize", "_offset", "_shape", "_source", "_strides", "_type")
+
+    def __init__(
+        self,
+        source: Variable | Composite,
+        type: Type,
+        itemsize: int,
+        offset: int,
+        shape: Shape,
+        strides: Shape,
+    ) -> None:
+        self._source = source
+        self._type = type
+        self._itemsize = itemsize
+        self._offset = offset
+        self._shape = shape
+        self._strides = strides
+
+    @property
+    def shape(self) -> Shape:
+        return self._shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self._shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self._shape)
+
+    @property
+    def element_type(self) -> Type:
+        return self._type
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The NumPy type as which the host reads the elements."""
+        return self._type.dtype
+
+    @property
+    def graph(self) -> Graph:
+        return self._source.graph
+
+    @property
+    def name(self) -> str:
+        """The name of the variable that this is a view of, or of the first few if several."""
+        return self._source.name
+
+    @property
+    def T(self) -> Tensor:
+        return self._window(self._offset, self._shape[::-1], self._strides[::-1])
+
+    def __len__(self) -> int:
+        if not self._shape:
+            raise TypeError(located(f"{self} has rank 0, so it has no len().", "Use its .size."))
+        return self._shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, key: Any) -> Tensor:
+        keys = key if type(key) is tuple else (key,)
+        offset, shape, steps = self._offset, self._shape, self._strides
+        kept_shape: Shape = ()
+        kept_steps: Shape = ()
+        axis = 0
+        try:  # Plain integers and slices are what building loops use, so they come first.
+            for item in keys:
+                if type(item) is int or isinstance(item, np.integer):
+                    offset += range(shape[axis])[item] * steps[axis]
+                elif type(item) is slice:
+                    chosen = range(shape[axis])[item]
+                    length, step = len(chosen), steps[axis]
+                    offset += chosen.start * step
+                    kept_shape += (length,)
+                    kept_steps += (step * chosen.step if length > 1 else step,)
+                else:
+                    break
+                axis += 1
+            else:
+                shape, steps = kept_shape + shape[axis:], kept_steps + steps[axis:]
+                return Tensor(self._source, self._type, self._itemsize, offset, shape, steps)
+        except (IndexError, TypeError, ValueError):
+            pass  # NumPy words the problem, below.
+        from ipulab.graph.indexing import index
+
+        try:
+            return index(self, keys)
+        except (IndexError, TypeError, ValueError, OverflowError) as error:
+            remedy = "Use integers within its shape, slices, None, ... or integer arrays."
+            if any(isinstance(item, Tensor) for item in keys):
+                remedy = "To index by a tensor's value at run time, use ops.dynamic_slice or jdl."
+            problem = f"{self} cannot be indexed by {shown(key)}: {error}"
+            raise TensorIndexError(located(problem, remedy)) from None
+
+    def reshape(self, *shape: Any) -> Tensor:
+        """The same elements, in C order, with another shape. One length may be -1."""
+        asked = arguments.integers(shape[0] if len(shape) == 1 else shape, "The shape", -1)
+        size, known = self.size, -math.prod(asked)
+        wanted = asked
+        if asked.count(-1) == 1 and known:
+            wanted = tuple(size // known if length == -1 else length for length in asked)
+        if math.prod(wanted) != size or -1 in wanted:
+            raise refuse(
+                f"{self} has {size:,} elements, so it cannot take the shape {asked}.",
+                "The lengths must multiply to that number, and at most one may be -1.",
+            )
+        steps = strides.reshaped(self._shape, self._strides, wanted)
+        if steps is not None:
+            return self._window(self._offset, wanted, steps)
+        return self._composed(Composite(self.graph, self.name, self._depth + 1, (self,)), wanted)
+
+    def flatten(self) -> Tensor:
+        return self if len(self._shape) == 1 else self.reshape(-1 if self.size else 0)
+
+    def transpose(self, *axes: Any) -> Tensor:
+        """The axes in the order given, or reversed."""
+        given = axes[0] if len(axes) == 1 else axes or None
+        if given is None:
+            return self.T
+        order = arguments.axes(given, self.ndim, "transpose")
+        if len(order) != self.ndim:
+            raise refuse(f"transpose got axes {order} for {self}.", "Name every axis once.")
+        return self._with_axes(order)
+
+    def squeeze(self, axis: Any = None) -> Tensor:
+        """Without the given axes, which must have length 1, or without all that have."""
+        ones = tuple(k for k, length in enumerate(self._shape) if length == 1)
+        dropped = ones if axis is None else arguments.axes(axis, self.ndim, "squeeze")
+        if not set(dropped) <= set(ones):
+            raise refuse(f"Axis {axis} of {self} cannot be squeezed.", "Its length must be 1.")
+        return self._with_axes(tuple(k for k in range(self.ndim) if k not in dropped))
+
+    def expand_dims(self, axis: Any) -> Tensor:
+        """With new axes of length 1 at these places in the result."""
+        rank = self.ndim + len(arguments.integers(axis, "The axis of expand_dims"))
+        added, lengths = arguments.axes(axis, rank, "expand_dims"), iter(self._shape)
+        return self.reshape([1 if k in added else next(lengths) for k in range(rank)])
+
+    def broadcast_to(self, shape: Any) -> Tensor:
+        """The elements repeated to fill a shape. Such a view can be read but not written."""
+        wanted = arguments.integers(shape, "The shape", 0)
+        steps = strides.broadcast(self._shape, self._strides, wanted)
+        if steps is None or math.prod(wanted) >= 2**56:
+            raise refuse(
+                f"{self} cannot be broadcast to {wanted}.",
+                "Counting from the last axis, each length must match or be 1.",
+            )
+        return self._window(self._offset, wanted, steps)
+
+    def reinterpret(self, type: Any) -> Tensor:
+        """The same bytes as another type, like `ndarray.view`."""
+        from ipulab.graph.indexing import reinterpret
+
+        return reinterpret(self, as_type(type))
+
+    def __str__(self) -> str:
+        return f"{self.name!r} ({self._type!r}, shape {self._shape})"
+
+    def __repr__(self) -> str:
+        return f"<Tensor {self}>"
+
+    def _repr_html_(self) -> str:
+        from ipulab.graph.display import tensor_html
+
+        return tensor_html(self)
+
+    def _no_values(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise refuse(
+            f"{self} is a place in the tiles' memory, and has no values while the graph is built.",
+            "Compute with ipulab.ops or a vertex, set it with graph.set_initial_value or Copy, "
+            "and read it with engine.read_tensor.",
+        )
+
+    __array__ = __setitem__ = __bool__ = __neg__ = __matmul__ = _no_values
+    __add__ = __sub__ = __mul__ = __truediv__ = __lt__ = __le__ = __gt__ = __ge__ = _no_values
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = _no_values
+
+    @property
+    def _depth(self) -> int:
+        return self._source.depth if isinstance(self._source, Composite) else 0
+
+    def _window(self, offset: int, shape: Shape, steps: Shape) -> Tensor:
+        return Tensor(self._source, self._type, self._itemsize, offset, shape, steps)
+
+    def _with_axes(self, order: Shape) -> Tensor:
+        shape = tuple(self._shape[axis] for axis in order)
+        return self._window(self._offset, shape, tuple(self._strides[axis] for axis in order))
+
+    def _composed(self, source: Composite, shape: Shape) -> Tensor:
+        """All of a composite, with this tensor's type."""
+        return Tensor(source, self._type, self._itemsize, 0, shape, strides.contiguous(shape, 1))
+
+
+def tensor_argument(value: Any, what: str, graph: Graph | None = None) -> Tensor:
+    """`value`, which must be a tensor, and one of `graph` if that is given."""
+    if not isinstance(value, Tensor):
+        raise refuse(
+            f"{what} is {shown(value)}, which is not a tensor.",
+            "Put host values on the tiles first, with graph.add_array or graph.add_constant.",
+        )
+    if graph is not None and value._source.graph is not graph:
+        raise refuse(f"{what} is {value}, which belongs to another graph.", OTHER_GRAPH)
+    return value
+
+
+OTHER_GRAPH = "If the cell that makes the graph was run again, run the cells after it again too."
+
+
+def check_writable(tensor: Tensor, what: str) -> None:
+    """Refuse the plain cases at once. The planner finds those hidden in composite views."""
+    source, shape = tensor._source, tensor._shape
+    if isinstance(source, Variable) and source.constant and 0 not in shape:
+        raise refuse(f"{what} would write the constant {tensor}.", WRITES_CONSTANT)
+    if 0 in tensor._strides and 0 not in shape:
+        for length, step in zip(shape, tensor._strides, strict=True):
+            if step == 0 and length > 1:
+                raise refuse(f"{what} would write {tensor}, a broadcast view.", WRITES_REPEATS)
+
+
+WRITES_CONSTANT = "Constants cannot be written. Use add_variable or add_array instead."
+WRITES_REPEATS = "A view that repeats an element cannot be written. Write each element once."

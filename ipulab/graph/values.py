@@ -1,0 +1,99 @@
+"""Host values and tile numbers, checked against the tensor that they are for."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipulab.graph import arguments, strides
+from ipulab.graph.arguments import refuse, shown
+from ipulab.graph.runs import Ints, changes
+from ipulab.graph.tensor import Shape, Tensor
+from ipulab.machine.formats import encode
+from ipulab.machine.types import FLOAT, INT, UNSIGNED_INT, Type, as_type
+
+if TYPE_CHECKING:
+    from ipulab.machine.target import Target
+
+_NARROWED = {"f": FLOAT, "i": INT, "u": UNSIGNED_INT}
+
+
+def host_array(values: Any, what: str) -> NDArray[Any]:
+    if isinstance(values, Tensor):
+        raise refuse(f"{what} got the tensor {values}.", "Give host values, or use Copy.")
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise refuse(f"{what} got {shown(values)}.", "Give rows of equal lengths.") from None
+
+
+def type_of(array: NDArray[Any]) -> Type:
+    """The element type for a host array, with 64-bit numbers narrowed."""
+    narrowed = _NARROWED.get(array.dtype.kind) if array.dtype.itemsize >= 8 else None
+    return narrowed or as_type(array.dtype)
+
+
+def stored_values(values: Any, type: Type, shape: Shape, what: str, target: Target) -> NDArray[Any]:
+    """The values in storage format and flat: one for every element, or one for all.
+
+    The result may share memory with `values`.
+    """
+    if isinstance(values, Tensor):
+        host_array(values, what)
+    stored = encode(values, type, what, target.accurate_half)
+    if stored.size != math.prod(shape) and (stored.size != 1 or np.ndim(values)):
+        raise refuse(
+            f"{what} needs {math.prod(shape):,} values, but got {stored.size:,} "
+            f"(shape {stored.shape}).",
+            f"Give an array of shape {shape} or of that size, or one number for all elements.",
+        )
+    return stored.reshape(-1)
+
+
+def tile_number(tile: Any, what: str, num_tiles: int) -> int:
+    number = tile if type(tile) is int else arguments.integer(tile, f"The tile of {what}")
+    if not 0 <= number < num_tiles:
+        raise refuse(
+            f"There is no tile {number} for {what}: the target has {num_tiles:,} tiles.",
+            f"Use a tile from 0 to {num_tiles - 1}.",
+        )
+    return number
+
+
+def tile_numbers(tiles: Any, what: str, num_tiles: int) -> NDArray[Any]:
+    array = host_array(tiles, f"The mapping of {what}")
+    if array.size == 0:
+        return array.astype(np.int64)
+    if array.dtype.kind not in "iu":
+        if array.dtype == object:
+            for tile in array.flat:
+                tile_number(tile, what, num_tiles)
+            return array.astype(np.int64)
+        raise refuse(
+            f"The tiles of {what} are {shown(tiles)}, of type {array.dtype}.",
+            "Tiles are integers. Use // to divide them.",
+        )
+    tile_number(array.min(), what, num_tiles)
+    tile_number(array.max(), what, num_tiles)
+    return array
+
+
+def tile_intervals(tiles: Any, shape: Shape, what: str, num_tiles: int) -> int | tuple[Ints, Ints]:
+    """One tile, or the first flat index and the tile of each interval of a tensor."""
+    array = tile_numbers(tiles, what, num_tiles)
+    steps = strides.broadcast(array.shape, array.strides, shape)
+    if steps is None:
+        raise refuse(
+            f"Tiles of shape {array.shape} do not broadcast to {what}.",
+            "Give one tile, a tile for each element, or for one tile a row, tiles[:, None].",
+        )
+    if array.size <= 1 or 0 in shape:
+        return int(array.flat[0]) if array.size else 0
+    # Trailing axes along which the tile is constant need not be written out.
+    varying = max((k + 1 for k, step in enumerate(steps) if step and shape[k] > 1), default=0)
+    flat = np.broadcast_to(array, shape)[(..., *[0] * (len(shape) - varying))].ravel()
+    heads = np.flatnonzero(changes(flat))
+    return heads * math.prod(shape[varying:]), flat[heads].astype(np.int64)

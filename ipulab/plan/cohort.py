@@ -1,0 +1,178 @@
+"""A cohort: the vertices of one type in one compute set, as arrays with a row for each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipulab.errors import GraphError, Site, located
+from ipulab.graph.compute_set import VertexBatch, VertexRef
+from ipulab.graph.connections import Signature
+from ipulab.graph.runs import Ints, offsets, spread
+from ipulab.graph.tensor import Tensor
+from ipulab.graph.windows import Windows
+from ipulab.machine.formats import encode
+from ipulab.vertex.abi import Field
+
+
+class Edges(NamedTuple):
+    """A field's tensors: one a vertex, or for a list one a row, in the vertices' order."""
+
+    windows: Windows
+    vertex: Ints
+
+
+class State(NamedTuple):
+    """A state field's values in storage format, end to end, and how many each vertex has."""
+
+    values: NDArray[Any]
+    sizes: Ints
+
+
+class Cohort:
+    """Vertices added one by one come first, then those of each batch."""
+
+    def __init__(
+        self,
+        set_name: str,
+        signature: Signature,
+        singles: list[VertexRef],
+        batches: list[VertexBatch],
+    ) -> None:
+        self.set_name = set_name
+        self.type = signature.type
+        self._accurate_half = signature.graph.target.accurate_half
+        self._singles, self._batches = singles, batches
+        self._adders: list[VertexRef | VertexBatch] = [*singles, *batches]
+        self._counts = np.array([1] * len(singles) + [len(batch) for batch in batches])
+        adder, place = spread(self._counts)
+        self.numbers = np.array([each._number for each in self._adders])[adder] + place
+        self.tiles = np.concatenate(
+            [np.array([each._tile for each in singles], np.int64), *(b._tiles for b in batches)]
+        )
+        sites = [each._site for each in self._adders]
+        self.sites: list[Site] = list(dict.fromkeys(sites))
+        number_of = {site: k for k, site in enumerate(self.sites)}
+        self.site_of = np.fromiter(map(number_of.__getitem__, sites), np.int64)[adder]
+        if (self.tiles < 0).any():
+            remedy = "Give add_vertex tile=, or call graph.set_tile_mapping(vertex, tile)."
+            raise self.error(int(self.tiles.argmin()), "is not mapped to a tile", remedy)
+        self.edges = {f.name: self._edges(f) for f in self.type.fields if f.direction != "state"}
+        self.state = {f.name: self._state(f) for f in self.type.fields if f.direction == "state"}
+
+    def __len__(self) -> int:
+        return len(self.tiles)
+
+    def who(self, vertex: int) -> str:
+        tile = self.tiles[vertex]
+        return f"{self.type.name} #{self.numbers[vertex]}" + (
+            f" on tile {tile}" if tile >= 0 else ""
+        )
+
+    def site(self, vertex: int) -> Site:
+        return self.sites[self.site_of[vertex]]
+
+    def error(self, vertex: int, problem: str, remedy: str) -> GraphError:
+        text = f"Vertex {self.who(vertex)} in compute set {self.set_name!r} {problem}."
+        return GraphError(located(text, remedy, self.site(vertex)))
+
+    def given_estimates(self) -> Ints:
+        """(cycles, flops) from `set_perf_estimate` for each vertex, or (-1, -1)."""
+        if not any(each._estimate for each in self._adders):
+            return np.full((len(self), 2), -1)
+        given = [each._estimate or (-1, -1) for each in self._adders]
+        return np.repeat(np.array(given, np.int64), self._counts, axis=0)
+
+    def _connections(self, field: Field) -> Iterator[tuple[int, int, Any, bool]]:
+        """For each group of vertices: its first row, its size, what it got, and if it shares it."""
+        default = None
+        if field.default is not None:
+            default = encode(field.default, field.type, field.name, self._accurate_half)
+            default = default.reshape(-1 if field.rank else ())
+        singles = [vertex._connections.get(field.name, default) for vertex in self._singles]
+        for row, connection in enumerate(singles):
+            if connection is None:
+                raise self._missing(row, field)
+        if singles:
+            yield 0, len(singles), singles, False
+        first = len(singles)
+        for batch in self._batches:
+            shares = field.name not in batch._each
+            given = batch._shared.get(field.name, default) if shares else batch._each[field.name]
+            if given is None:
+                raise self._missing(first, field)
+            yield first, len(batch), given, shares
+            first += len(batch)
+
+    def _missing(self, vertex: int, field: Field) -> GraphError:
+        if field.direction == "state":
+            remedy = "Give one among its connections, or give the field a default in the class."
+            return self.error(vertex, f"has no value for its state field {field.name!r}", remedy)
+        remedy = (
+            f'Add {field.name!r} to its connections, or use graph.connect(v["{field.name}"], t).'
+        )
+        return self.error(vertex, f"has its field {field.name!r} unconnected", remedy)
+
+    def _edges(self, field: Field) -> Edges:
+        parts = []
+        for first, count, given, shares in self._connections(field):
+            if isinstance(given, Tensor) and not shares:
+                windows, vertex = Windows.of([given]).unstack()[0], np.arange(count)
+                if field.rank == 2:
+                    windows, vertex = windows.unstack()
+            else:
+                listed = [given] if shares else given
+                windows, vertex = _rows(listed) if field.rank == 2 else _whole(listed)
+                if shares:
+                    vertex, row = np.divmod(np.arange(count * len(windows)), len(windows) or 1)
+                    windows = windows.take(row)
+            parts.append(Edges(windows, first + vertex))
+        windows = Windows.join([part.windows for part in parts])
+        return Edges(windows, np.concatenate([part.vertex for part in parts]))
+
+    def _state(self, field: Field) -> State:
+        values, sizes = [], []
+        for _, count, given, shares in self._connections(field):
+            if shares:
+                given = np.broadcast_to(given, (count, *given.shape))
+            if field.rank == 0 or isinstance(given, np.ndarray):
+                values.append(np.ravel(given))
+                sizes.append(np.full(count, values[-1].size // count))
+            else:
+                values += given
+                sizes.append(np.array([len(each) for each in given]))
+        return State(np.concatenate(values), np.concatenate(sizes))
+
+    def sizes(self, field: Field) -> Ints:
+        """Each vertex's number of elements in a field or, for a list, of rows."""
+        if field.direction == "state":
+            return self.state[field.name].sizes
+        windows, vertex = self.edges[field.name]
+        return np.bincount(vertex, None, len(self)) if field.rank == 2 else windows.sizes
+
+    def parts(self, field: Field) -> list[NDArray[Any]]:
+        """Each vertex's state values or, for a list, the sizes of its rows."""
+        is_state = field.direction == "state"
+        flat = self.state[field.name].values if is_state else self.edges[field.name].windows.sizes
+        return np.split(flat, offsets(self.sizes(field))[1:])
+
+
+def _whole(tensors: list[Tensor]) -> Edges:
+    return Edges(Windows.of(tensors), np.arange(len(tensors)))
+
+
+def _rows(lists: list[Tensor | tuple[Tensor, ...]]) -> Edges:
+    """The rows of each vertex's rank-2 tensor or tuple of tensors."""
+    listed = [(k, row) for k, rows in enumerate(lists) if isinstance(rows, tuple) for row in rows]
+    windows = Windows.of([row for _, row in listed])
+    vertex = np.array([k for k, _ in listed], np.int64)
+    tables = {k: table for k, table in enumerate(lists) if isinstance(table, Tensor)}
+    if tables:
+        rows, which = Windows.of(list(tables.values())).unstack()
+        windows = Windows.join([windows, rows])
+        vertex = np.concatenate([vertex, np.array(list(tables))[which]])
+    order = np.argsort(vertex, kind="stable")
+    return Edges(windows.take(order), vertex[order])

@@ -1,0 +1,127 @@
+"""Tables of moves: what copying one tensor to another, or to the host, comes down to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ipulab.graph.runs import Ints, Runs, cut, offsets
+from ipulab.graph.tensor import Tensor
+from ipulab.graph.windows import Windows
+from ipulab.plan.placement import Pieces, Placement
+from ipulab.plan.steps import HOST, MOVE, Moves
+
+# Working out a piece takes some hundred bytes, so tensors with more are done in stretches.
+_MOST_PIECES = 2**17
+
+
+def make_moves(source: Pieces, destination: Pieces, size: Any, cause: Any) -> Moves:
+    """A move for each pair of equally long pieces."""
+    moves = np.empty(len(source.tile), MOVE)
+    single = source.runs.length == 1
+    for end, (runs, tile) in ("source", source), ("destination", destination):
+        moves[end] = runs.address
+        moves[f"{end}_stride"] = np.where(single, size, runs.stride)
+        moves[f"{end}_tile"] = tile
+    moves["count"], moves["size"], moves["cause"] = source.runs.length, size, cause
+    return moves
+
+
+def runs_of(moves: Moves, end: str) -> Runs:
+    """The "source" or the "destination" of some moves, with their causes as owners."""
+    columns = "cause", end, f"{end}_stride", "count"
+    return Runs(*(moves[column].astype(np.int64) for column in columns))
+
+
+def parts_of(moves: Moves, row: Ints, skip: Ints, count: Ints) -> Moves:
+    """`count` elements of each of the moves `row`, after the first `skip`."""
+    parts = moves[row]
+    parts["count"] = count
+    for end in "source", "destination":
+        parts[end] += skip * parts[f"{end}_stride"]
+    return parts
+
+
+def concatenate(tables: Iterator[Moves] | Sequence[Moves]) -> Moves:
+    """Like `np.concatenate`, but each table is freed as soon as it is copied."""
+    parts = [table for table in tables if len(table)][::-1]
+    if len(parts) == 1:
+        return parts[0]
+    moves, done = np.empty(sum(map(len, parts)), MOVE), 0
+    while parts:
+        count = len(parts[-1])
+        moves[done : done + count].view(np.uint8)[:] = parts.pop().view(np.uint8)
+        done += count
+    return moves
+
+
+def copy_moves(placement: Placement, pairs: Sequence[tuple[Tensor, Tensor]]) -> Moves:
+    """The moves from each first tensor to its second. The cause is the pair's index."""
+
+    def tables() -> Iterator[Moves]:
+        for numbers, _, stretches in _batches(placement, pairs):
+            windows = [Windows.of(ends) for ends in zip(*stretches, strict=True)]
+            source, destination = map(placement.locate, windows)
+            bounds = offsets(source.runs.length), offsets(destination.runs.length)
+            source, destination = _cut(source, bounds[1]), _cut(destination, bounds[0])
+            owner = source.runs.owner
+            yield make_moves(source, destination, windows[0].itemsize[owner], numbers[owner])
+
+    return concatenate(tables())
+
+
+def host_moves(placement: Placement, tensors: Sequence[Tensor], to_host: bool) -> Iterator[Moves]:
+    """The moves between the tensors and a host array that holds them end to end, in tables.
+
+    The cause is the tensor's index.
+    """
+    base = offsets(np.array([tensor.size * tensor._itemsize for tensor in tensors], np.int64))
+    for numbers, firsts, stretches in _batches(placement, [(tensor,) for tensor in tensors]):
+        windows = Windows.of([stretch for (stretch,) in stretches])
+        device = placement.locate(windows)
+        owner, length = device.runs.owner, device.runs.length
+        size = windows.itemsize[owner]
+        position = offsets(length) - offsets(windows.sizes)[owner] + firsts[owner]
+        runs = Runs(owner, base[numbers[owner]] + position * size, size, length)
+        host = Pieces(runs, np.full_like(owner, HOST))
+        ends = (device, host) if to_host else (host, device)
+        yield make_moves(*ends, size, numbers[owner])
+
+
+def _cut(pieces: Pieces, at: Ints) -> Pieces:
+    runs, which = cut(pieces.runs, at)
+    return Pieces(runs, pieces.tile[which])
+
+
+def _batches(
+    placement: Placement, groups: Sequence[tuple[Tensor, ...]]
+) -> Iterator[tuple[Ints, Ints, list[tuple[Tensor, ...]]]]:
+    """Groups of equally large tensors, in batches whose pieces are few enough to handle at once.
+
+    Yields, for each stretch in a batch: its group's index, its first flat index, and its tensors.
+    """
+    batch: list[tuple[int, int, tuple[Tensor, ...]]] = []
+    load = 0
+    for number, group in enumerate(groups):
+        size = group[0].size
+        pieces = size if size <= _MOST_PIECES else sum(map(placement.count_pieces, group))
+        stretches = [(0, group)]
+        if pieces > _MOST_PIECES:
+            step = max(1, size * _MOST_PIECES // pieces)
+            flat = [tensor.flatten() for tensor in group]
+            stretches = [(k, tuple(t[k : k + step] for t in flat)) for k in range(0, size, step)]
+        for first, stretch in stretches:
+            if batch and load + min(pieces, _MOST_PIECES) > _MOST_PIECES:
+                yield _columns(batch)
+                batch, load = [], 0
+            batch.append((number, first, stretch))
+            load += min(pieces, _MOST_PIECES)
+    if batch:
+        yield _columns(batch)
+
+
+def _columns(batch: list[tuple[int, int, Any]]) -> tuple[Ints, Ints, list[Any]]:
+    numbers, firsts, stretches = zip(*batch, strict=True)
+    return np.array(numbers), np.array(firsts), list(stretches)

@@ -1,0 +1,106 @@
+"""The rule of a compute set: what one field writes, no other field may read or write."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ipulab.errors import DataRaceError, GraphError
+from ipulab.graph.runs import Ints, Runs
+from ipulab.graph.tensor import WRITES_CONSTANT, WRITES_REPEATS
+from ipulab.plan.moves import make_moves, runs_of
+from ipulab.plan.overlap import Overlap
+from ipulab.plan.placement import Pieces, Placement
+from ipulab.plan.uses import Uses
+
+
+def check_races(uses: Uses, placement: Placement, overlap: Overlap) -> None:
+    runs, tile = uses.pieces
+    written = uses.writes[runs.owner]
+    writers = np.flatnonzero(written)
+    if (constant := placement.is_constant(runs.address[writers])).any():
+        piece = writers[constant][:1]
+        elements = placement.addresses.describe(runs.take(piece))
+        raise _cannot_write(uses, runs.owner[piece[0]], f"the constant {elements}", WRITES_CONSTANT)
+
+    variable = np.searchsorted(placement.addresses.bases, runs.address, "right") - 1
+    is_written = np.zeros(len(placement.addresses.bases), bool)
+    is_written[variable[writers]] = True
+    order = np.concatenate([writers, np.flatnonzero(~written & is_written[variable])])
+    pieces = Pieces(runs.take(order), tile[order])
+    table = make_moves(pieces, pieces, uses.itemsize[pieces.runs.owner], pieces.runs.owner)
+    repeats = overlap.repeats(table, "source", marking=len(writers))
+    if not len(repeats.row):
+        return
+
+    row = int(repeats.row[0])
+    listed, size = runs_of(table, "source"), table["size"].astype(np.int64)
+    address = listed.address[row] + repeats.skip[0] * listed.stride[row]
+    earlier = slice(0, min(row + 1, len(writers)))
+    clashing = _holds(listed.take(earlier), size[earlier], address, size[row])
+    first, second = int(listed.owner[earlier][clashing][0]), int(listed.owner[row])
+    if first == second:
+        element = placement.addresses.describe_elements(np.array([address]))
+        raise _cannot_write(uses, first, f"{element} more than once", WRITES_REPEATS)
+    # Test these two alone, to name all that they have in common.
+    pair = np.concatenate([table[table["cause"] == first], table[table["cause"] == second]])
+    common = overlap.repeats(pair, "source", marking=np.count_nonzero(table["cause"] == first))
+    shared = runs_of(pair, "source").parts(common.row, common.skip, common.length)
+    raise _race(uses, first, second, placement.addresses.describe(shared))
+
+
+def _holds(runs: Runs, size: Ints, address: int, width: int) -> np.ndarray:
+    """Which runs have a byte in common with the element at `address`."""
+    step = np.maximum(np.abs(runs.stride), 1)
+    lowest = runs.address + np.minimum(runs.stride, 0) * (runs.length - 1)
+    last = np.where(runs.stride == 0, 0, runs.length - 1)
+    nearest = lowest + np.clip((address + width - 1 - lowest) // step, 0, last) * step
+    return (nearest < address + width) & (address < nearest + size)
+
+
+def _cannot_write(uses: Uses, use: int, what: str, remedy: str) -> GraphError:
+    port = uses.ports[uses.port[use]]
+    problem = f"would write {what}, through its field {port.field.name!r}"
+    return port.cohort.error(uses.vertex[use], problem, remedy)
+
+
+def _race(uses: Uses, first: int, second: int, elements: str) -> DataRaceError:
+    a, b = uses.ports[uses.port[first]], uses.ports[uses.port[second]]
+    i, j = uses.vertex[first], uses.vertex[second]
+    where = f"in compute set {a.cohort.set_name!r}"
+    remedy = "Vertices of one compute set run at the same time. "
+    if a.cohort is b.cohort and i == j:
+        problem = (
+            f"One vertex {where} writes {elements} through one field and uses it through another."
+        )
+        remedy = "To update elements in place, connect them once, to an InOut field."
+        if a is b:
+            problem = f"Two rows of one list {where} write {elements}."
+            remedy = WRITES_REPEATS
+    elif uses.writes[second]:
+        problem = f"Two vertices {where} write {elements}."
+        remedy += "Give each its own elements, or use two compute sets."
+        if _added_twice(uses, first, second):
+            remedy = (
+                "These are the same vertex twice. The likely cause is that the cell that adds it "
+                "was run twice: run again from the cell that makes the graph or the compute set.\n"
+            ) + remedy
+    else:
+        problem = f"One vertex {where} writes {elements}, and another reads it."
+        remedy += "Write to a second tensor and swap the two, or use two compute sets."
+    names = [f"{port.cohort.who(k)}, field {port.field.name!r}" for port, k in ((a, i), (b, j))]
+    width = max(map(len, names))
+    sites = a.cohort.site(i), b.cohort.site(j)
+    lines = [
+        f"  {name:<{width}}    added at {site}" for name, site in zip(names, sites, strict=True)
+    ]
+    return DataRaceError("\n".join([problem, *lines, remedy]))
+
+
+def _added_twice(uses: Uses, first: int, second: int) -> bool:
+    a, b = uses.ports[uses.port[first]], uses.ports[uses.port[second]]
+    runs = uses.pieces.runs
+    return (
+        (a.cohort.type.name, a.field.name) == (b.cohort.type.name, b.field.name)
+        and uses.tile[first] == uses.tile[second]
+        and np.array_equal(runs.take(runs.owner == first)[1:], runs.take(runs.owner == second)[1:])
+    )

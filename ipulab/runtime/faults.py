@@ -1,0 +1,74 @@
+"""Words for what stopped a run, and where in the program it was."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ipulab.errors import IPULabError, LookupRangeError
+from ipulab.graph.display import tile_ranges
+from ipulab.graph.lookup import Action, PlanWord
+from ipulab.plan.lookup import LookupTable
+from ipulab.plan.planner import ControlProgram
+from ipulab.plan.workspace import Op
+from ipulab.runtime.device import Device
+from ipulab.runtime.tables import Tables
+
+
+def position(program: ControlProgram, tables: Tables) -> str:
+    """Such as "in Execute step (Cell In[4], line 2), in iteration 7 of Repeat 10 (...)"."""
+    instruction = tables.code[tables.registers["pc"][0]]
+    path = program.outline.path(instruction["place"])[1:]
+    loops = [place for place in path if place.kind.startswith("Repeat")]
+    terms = [f"in {place.label} ({place.site})" for place in path[-1:] if place not in loops]
+    if loops:
+        iteration = ""
+        if instruction["loop"] >= 0 and instruction["op"] not in (Op.ENTER, Op.LEAVE):
+            iteration = f"iteration {tables.frames['iteration'][instruction['loop']]:,} of "
+        terms.append(f"in {iteration}the loop {loops[-1].label} ({loops[-1].site})")
+        terms += [f"in {place.label} ({place.site})" for place in loops[-2:-5:-1]]
+    return ", ".join(terms) or "at the end of the program"
+
+
+def total_phases(code: Any) -> int | None:
+    """How many phases a control program runs, if that does not depend on data."""
+    if len(code) > 100_000 or (code["op"] == Op.READ).any():
+        return None
+    counts = [0]
+    for op, operand in zip(code["op"].tolist(), code["operand"].tolist(), strict=True):
+        if op == Op.ENTER:
+            counts.append(0)
+        elif op == Op.AGAIN:
+            counts[-1] *= operand
+        elif op == Op.LEAVE:
+            counts.append(counts.pop() + counts.pop())
+        else:
+            counts[-1] += op <= Op.PRINT
+    return counts[0]
+
+
+def lookup_error(table: LookupTable, device: Device) -> IPULabError:
+    """Why the plans, as they are patched now, deliver nothing."""
+    parts = table.parts
+    plans = device.read(parts.plans)
+    where = f"\n  at {table.site}\n"
+    if plans[-1, PlanWord.ACTION] != Action.RECEIVE:
+        return IPULabError(
+            f"Lookup {parts.name!r} ran before its setup, so the tiles have no plans.{where}"
+            "Run the program .setup once before .exchange."
+        )
+    tile = int(plans[-1, PlanWord.PEER])
+    rows = np.flatnonzero(parts.senders == tile)
+    if not len(rows):
+        return LookupRangeError(
+            f"Lookup {parts.name!r} has tile_selector = {tile}, but {parts.data.name!r} is on "
+            f"{tile_ranges(parts.senders)}.{where}The selector is the id of a tile that holds data."
+        )
+    offset, held, count = plans[rows[0], PlanWord.OFFSET], table.lengths[rows[0]], parts.result.size
+    allowed = f"Use an offset from 0 to {held - count}." if held >= count else "Use another tile."
+    return LookupRangeError(
+        f"Lookup {parts.name!r} has element_selector = {offset}, and so asks for elements "
+        f"{offset}:{int(offset) + count} of the {held} that tile {tile} holds of "
+        f"{parts.data.name!r}.{where}{allowed}"
+    )

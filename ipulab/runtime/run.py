@@ -1,0 +1,214 @@
+"""One run of one program: drives the native loop, and does for it what needs Python."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipulab.errors import IPULabError, located
+from ipulab.graph.fifo import Fifo
+from ipulab.plan.planner import ControlProgram
+from ipulab.plan.workspace import Op, Task
+from ipulab.runtime import faults
+from ipulab.runtime.crew import Crew
+from ipulab.runtime.device import Device
+from ipulab.runtime.loop import advance
+from ipulab.runtime.printer import Printer
+from ipulab.runtime.progress import Progress
+from ipulab.runtime.streams import Host
+from ipulab.runtime.tables import Exit
+from ipulab.runtime.threads import pool
+
+# Handing a phase to other threads costs about 0.1 ms, so only larger ones are shared.
+_THREADED_CYCLES = 1_500_000
+_THREADED_BYTES = 4_000_000
+_NEVER = 2**63 - 1
+_POLL_SECONDS = 0.1
+
+
+class Run:
+    def __init__(
+        self, device: Device, program: ControlProgram, host: Host, threads: int, most_lines: int
+    ) -> None:
+        self.device, self.program, self.host = device, program, host
+        self.tables = device.loaded.for_run(program)
+        self.crew = Crew(device, self.tables, threads)
+        self.printer = Printer(most_lines)
+        self.vertex_prints = 0
+        self.registers = r = self.tables.registers[0]
+        self._debug = device.written is not None
+        self._owners: dict[int, NDArray[Any]] = {}
+        self._failed_thread = 0
+        r["memory"], r["random"] = device.address, device.random.ctypes.data
+        r["workers"] = device.plan.target.num_worker_contexts
+        r["threaded_cycles"] = _THREADED_CYCLES if threads > 1 else _NEVER
+        r["threaded_bytes"] = _THREADED_BYTES if threads > 1 else _NEVER
+        if device.written is not None:
+            r["written"], r["threaded_cycles"], r["threaded_bytes"] = (
+                device.written.ctypes.data,
+                0,
+                0,
+            )
+
+    @property
+    def position(self) -> int:
+        return int(self.registers["phases"])
+
+    @property
+    def done(self) -> bool:
+        return bool(self.tables.code["op"][self.registers["pc"]] == Op.END)
+
+    @property
+    def fifos(self) -> list[Fifo]:
+        """Those that the program uses."""
+        code = self.tables.code
+        used = np.unique(self.tables.tasks["first"][code["index"][code["op"] == Op.STREAM]])
+        return [self.device.loaded.fifos[number] for number in used]
+
+    def compile(self) -> None:
+        advance.prepare(self.tables, self.crew.contexts[0], self.crew.stop[0])
+
+    @contextlib.contextmanager
+    def native_streams(self) -> Iterator[None]:
+        """Let the native loop serve the streams that are arrays."""
+        with contextlib.ExitStack() as stack:
+            for fifo, ring in zip(self.device.loaded.fifos, self.tables.rings, strict=True):
+                if fifo.name in self.host.streams and not self._debug:
+                    stack.enter_context(self.host.streams[fifo.name].lent(ring))
+            yield
+
+    def advance(self, limit: int = -1) -> None:
+        """Run to the end, or until `limit` phases are done."""
+        r = self.registers
+        r["limit"], self.crew.stop[:] = limit, 0
+        progress = Progress(
+            "ipulab: running", "phases", lambda: faults.total_phases(self.tables.code)
+        )
+        try:
+            while True:
+                r["vertex_printing"] = self.printer.room > 0
+                r["printing"] = self.printer.room > 0 or self.printer.keeps
+                if not self._serve(self._wait(progress)):
+                    return
+                if not self._debug:  # A bar would get in the way of a debugger's prompt.
+                    progress.show(self.position)
+        except KeyboardInterrupt as interrupt:
+            where = f"{faults.position(self.program, self.tables)}, after {self.position:,} phases."
+            said = str(interrupt)
+            text = f"{said}\nThe run was {where}" if said else f"Interrupted {where}"
+            interrupt.args = (text,)
+            raise
+        finally:
+            progress.close()
+
+    def where(self) -> str:
+        return faults.position(self.program, self.tables)
+
+    def latest_timings(self, task: int) -> NDArray[Any]:
+        tables, row = self.tables, self.tables.tasks[task]
+        slots = tables.slots[row["first"] : row["stop"]]
+        return tables.latest[slots["first"][0] : slots["stop"][-1]].copy()
+
+    def count_prints(self) -> int:
+        """Of tensors."""
+        return int(self.tables.tally["count"][self.tables.code["op"] == Op.PRINT].sum())
+
+    def finish_printing(self) -> None:
+        self.vertex_prints += self.crew.clear_prints()
+        self.printer.finish(self.count_prints() + self.vertex_prints)
+
+    def _wait(self, progress: Progress) -> Exit:
+        """Native code cannot see an interrupt, so it runs on another thread and this one waits."""
+        turn = None
+        try:
+            turn = self.device.running = pool().submit(self._drive)
+            while not concurrent.futures.wait([turn], _POLL_SECONDS).done:
+                progress.show(self.position)
+            return turn.result()
+        except BaseException as error:
+            self.crew.stop[:] = 1
+            if turn is None or turn.exception() or not isinstance(error, KeyboardInterrupt):
+                raise
+        return Exit.VERTEX if turn.result() == Exit.VERTEX else Exit.STOPPED
+
+    def _drive(self) -> Exit:
+        crew = self.crew
+        while True:
+            self._failed_thread = 0
+            exit = Exit(advance(self.tables, crew.contexts[0], crew.stop[0]))
+            if exit != Exit.LARGE:
+                return exit
+            if crew.stop[0, 0]:
+                return Exit.STOPPED
+            number, task, row = self._current()
+            if task.op != Op.COMPUTE:
+                crew.run_moves(number, task.moves)
+            elif self._debug:
+                return exit
+            elif (thread := crew.run_vertices(row["first"], row["stop"])) is not None:
+                self._failed_thread = thread
+                return Exit.VERTEX
+            elif self.printer.room and crew.has_printed:
+                return Exit.PRINTED
+            self.registers["served"] = 1
+
+    def _serve(self, exit: Exit) -> bool:
+        """Do what the native loop stopped for. Returns whether to go on."""
+        if exit in (Exit.END, Exit.PAUSED):
+            return False
+        if exit == Exit.STOPPED:
+            raise KeyboardInterrupt
+        if exit == Exit.ENDLESS:
+            problem = f"The program would never end: no phase runs {self.where()}."
+            raise IPULabError(located(problem, "Let the loop change its predicate."))
+        number, task, row = self._current()
+        if exit == Exit.BAD_LOOKUP:
+            raise faults.lookup_error(task.subject, self.device)
+        if task.op == Op.COMPUTE:
+            self._serve_vertices(exit, task, row)
+        elif task.op == Op.PRINT:
+            self._print(number, task)
+        else:
+            self._stream(task, task.subject)
+        self.registers["served"] = 1
+        return True
+
+    def _serve_vertices(self, exit: Exit, task: Task, row: Any) -> None:
+        try:
+            if exit == Exit.LARGE:
+                self.crew.interpret(task, row["first"], row["stop"])
+            elif exit == Exit.VERTEX:
+                failure = self.crew.failure(task, row["first"], self._failed_thread)
+                raise failure or KeyboardInterrupt()
+        finally:  # What was printed before a failure is often the clue to it.
+            if self.printer.room:
+                for text in self.crew.prints(task, row["first"]):
+                    self.printer.write(text)
+            self.vertex_prints += self.crew.clear_prints()
+
+    def _print(self, number: int, task: Task) -> None:
+        tensor, instruction = task.subject._tensor, self.tables.code[self.registers["pc"]]
+        if number not in self._owners:
+            tiles = np.repeat(task.moves["source_tile"], task.moves["count"]).reshape(tensor.shape)
+            tiles.flags.writeable = False
+            self._owners[number] = tiles
+        loop = instruction["loop"]
+        iteration = int(self.tables.frames["iteration"][loop]) if loop >= 0 else -1
+        where = int(instruction["place"]), self.position, iteration
+        values = self.device.values(tensor, [task.moves])
+        self.printer.tensor(task.subject, values, self._owners[number], *where)
+
+    def _stream(self, task: Task, fifo: Fifo) -> None:
+        if fifo.to_device:
+            self.device.receive(task.moves, self.host.take(fifo, self.position))
+        else:
+            self.host.give(fifo, self.position, self.device.values(fifo, [task.moves]))
+
+    def _current(self) -> tuple[int, Task, Any]:
+        number = int(self.tables.code["index"][self.registers["pc"]])
+        return number, self.device.plan.tasks[number], self.tables.tasks[number]

@@ -1,0 +1,216 @@
+"""The host's end of each FIFO: an array used as a ring, or a function."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipulab.errors import IPULabError, located
+from ipulab.graph.arguments import refuse, shown
+from ipulab.graph.fifo import Fifo
+from ipulab.machine.formats import encode, storage_dtype
+from ipulab.machine.target import Target
+
+_MOST_QUEUED_BYTES = 2**26
+
+
+class Stream:
+    """`take` gives the next values in storage format, and `give` is given decoded ones."""
+
+    def __init__(self, fifo: Fifo, target: Target) -> None:
+        self.fifo = fifo
+        self._target = target
+
+    def take(self) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def give(self, values: NDArray[Any]) -> None:
+        raise NotImplementedError
+
+    def fork(self) -> Stream:
+        raise NotImplementedError
+
+    @contextlib.contextmanager
+    def lent(self, ring: Any) -> Iterator[None]:
+        """Fill in a RING if the native loop can serve this stream alone, for one run."""
+        yield
+
+    def _encode(self, values: Any) -> NDArray[Any]:
+        what = f"stream {self.fifo.name!r}"
+        return encode(values, self.fifo.element_type, what, self._target.accurate_half).reshape(-1)
+
+
+class ArrayStream(Stream):
+    """The array is not copied, so what it holds when a run starts is what the run reads."""
+
+    def __init__(self, fifo: Fifo, target: Target, array: NDArray[Any], position: int = 0) -> None:
+        super().__init__(fifo, target)
+        self._array = array
+        self._position = position  # in elements
+
+    def take(self) -> NDArray[Any]:
+        return self._encode(self._array.flat[self._next()])
+
+    def give(self, values: NDArray[Any]) -> None:
+        self._array.flat[self._next()] = values
+
+    def fork(self) -> Stream:
+        array = self._array if self.fifo.to_device else self._array.copy()
+        return ArrayStream(self.fifo, self._target, array, self._position)
+
+    def _next(self) -> slice:
+        chunk = slice(self._position, self._position + self.fifo.size)
+        self._position = chunk.stop % (self._array.size or 1)
+        return chunk
+
+    @contextlib.contextmanager
+    def lent(self, ring: Any) -> Iterator[None]:
+        fifo, array = self.fifo, self._array
+        stored = storage_dtype(fifo.element_type, self._target.accurate_half)
+        as_stored = array.dtype == fifo.element_type.dtype and array.itemsize == stored.itemsize
+        if fifo.size and fifo.to_device:
+            flat = self._encode(array)
+        elif fifo.size and as_stored and array.flags.c_contiguous and array.flags.writeable:
+            flat = array
+        else:
+            yield
+            return
+        size = stored.itemsize
+        ring["address"], ring["length"], ring["to_device"] = (
+            flat.ctypes.data,
+            flat.nbytes,
+            fifo.to_device,
+        )
+        ring["position"], ring["chunk"] = self._position * size, fifo.size * size
+        try:
+            yield
+        finally:
+            self._position, ring["address"] = int(ring["position"]) // size, 0
+
+
+class Sink(Stream):
+    def __init__(self, fifo: Fifo, target: Target, function: Callable[..., Any] | None) -> None:
+        super().__init__(fifo, target)
+        self._function = function
+
+    def give(self, values: NDArray[Any]) -> None:
+        if self._function is not None:
+            self._function(values)
+
+    def fork(self) -> Stream:
+        """A fork's results are not the original's, so its function does not hear of them."""
+        return Sink(self.fifo, self._target, None)
+
+
+class Source(Stream):
+    """A function cannot be copied. What an engine draws from it is queued for the engine's forks."""
+
+    def __init__(
+        self, fifo: Fifo, target: Target, function: Callable[[], Any], parent: Source | None = None
+    ) -> None:
+        super().__init__(fifo, target)
+        self._function = function
+        self._queue: collections.deque[NDArray[Any]] = collections.deque(
+            parent._queue if parent else ()
+        )
+        self._family: weakref.WeakSet[Source] = parent._family if parent else weakref.WeakSet()
+        self._family.add(self)
+
+    def take(self) -> NDArray[Any]:
+        if self._queue:
+            return self._queue.popleft()
+        if self not in self._family:
+            problem = f"Stream {self.fifo.name!r} has fallen too far behind a fork that shares it."
+            raise IPULabError(located(problem, "Connect it again."))
+        given = self._function()
+        remedy = f"It must return {self.fifo.size:,} values each time."
+        if given is None:
+            raise IPULabError(located(f"The function for the {self.fifo} returned None.", remedy))
+        values = self._encode(given).copy()
+        if values.size != self.fifo.size:
+            problem = f"The function for the {self.fifo} returned {values.size:,} values."
+            raise IPULabError(located(problem, remedy))
+        for other in [member for member in self._family if member is not self]:
+            other._queue.append(values)
+            if len(other._queue) * (values.nbytes + 128) > _MOST_QUEUED_BYTES:
+                self._family.discard(other)
+        return values
+
+    def fork(self) -> Stream:
+        twin = Source(self.fifo, self._target, self._function, self)
+        if self not in self._family:
+            self._family.discard(twin)
+        return twin
+
+
+def connect(fifo: Fifo, target: Target, end: Any) -> Stream:
+    if callable(end):
+        return Source(fifo, target, end) if fifo.to_device else Sink(fifo, target, end)
+    if fifo.to_device:
+        stored = encode(end, fifo.element_type, f"stream {fifo.name!r}", target.accurate_half)
+        array, size = np.asarray(end), stored.size
+    elif not isinstance(end, np.ndarray) or not end.flags.writeable:
+        raise refuse(
+            f"The {fifo} cannot fill {shown(end)}.", "Give a writable NumPy array, or a function."
+        )
+    elif not np.can_cast(fifo.element_type.dtype, end.dtype):
+        raise refuse(
+            f"The {fifo} cannot fill an array of {end.dtype} without losing values.",
+            f"Give an array of {fifo.element_type.dtype}.",
+        )
+    else:
+        array, size = end, end.size
+    if size % fifo.size or size == 0 if fifo.size else size:
+        raise refuse(
+            f"The {fifo} cannot use an array of {size:,} elements.",
+            f"Its size must be a multiple of {fifo.size:,}, and at least that.",
+        )
+    return ArrayStream(fifo, target, array)
+
+
+class Host:
+    """Serves the stream phases of a run. `phase` is the number of the phase that asks."""
+
+    def __init__(self, streams: dict[str, Stream]) -> None:
+        self.streams = streams
+
+    def take(self, fifo: Fifo, phase: int) -> NDArray[Any]:
+        return self._stream(fifo).take()
+
+    def give(self, fifo: Fifo, phase: int, values: NDArray[Any]) -> None:
+        self._stream(fifo).give(values)
+
+    def _stream(self, fifo: Fifo) -> Stream:
+        if fifo.name not in self.streams:
+            raise not_connected(fifo)
+        return self.streams[fifo.name]
+
+
+class TapedHost(Host):
+    """For a stepper, which may run a phase many times: each meets the real host only once."""
+
+    def __init__(self, streams: dict[str, Stream]) -> None:
+        super().__init__(streams)
+        self._taken: dict[int, NDArray[Any]] = {}
+        self._last_given = -1
+
+    def take(self, fifo: Fifo, phase: int) -> NDArray[Any]:
+        if phase not in self._taken:
+            self._taken[phase] = super().take(fifo, phase)
+        return self._taken[phase]
+
+    def give(self, fifo: Fifo, phase: int, values: NDArray[Any]) -> None:
+        if phase > self._last_given:
+            super().give(fifo, phase, values)
+            self._last_given = phase
+
+
+def not_connected(fifo: Fifo) -> IPULabError:
+    remedy = f"Call engine.connect_stream({fifo.name!r}, ...) with an array or a function first."
+    return refuse(f"The {fifo} is not connected.", remedy)
