@@ -45,23 +45,31 @@ def sync_cycles(target: Target, across_ipus: bool) -> int:
 
 def exchange_cycles(target: Target, traffic: Traffic) -> NDArray[np.int64]:
     """How long each tile is busy in an exchange: a latency, then its sending or its receiving."""
+    latency, moving = _exchange_terms(target, traffic)
+    return _whole((latency + moving) * (moving > 0))
+
+
+def exchange_latency(target: Target, traffic: Traffic) -> NDArray[np.int64]:
+    """The part of `exchange_cycles` that does not grow with the amount of data."""
+    return _whole(_exchange_terms(target, traffic)[0])
+
+
+def _exchange_terms(target: Target, traffic: Traffic) -> tuple[Floats, Floats]:
     messages = _messages(traffic)
-    sending = _wire_cycles(target, traffic.sent, messages)
-    sending += target.exchange_cycles_per_message * messages * (traffic.sent > 0)
-    sending = _per_tile(target, traffic.source, sending)
-    receiving = _per_tile(
-        target, traffic.destination, _wire_cycles(target, traffic.bytes, messages)
-    )
+    starting = target.exchange_cycles_per_message * messages * (traffic.sent > 0)
+    sending = _wire_cycles(target, traffic.sent, messages) + starting
+    receiving = _wire_cycles(target, traffic.bytes, messages)
+    receiving = _per_tile(target, traffic.destination, receiving)
+    moving = np.maximum(_per_tile(target, traffic.source, sending), receiving)
 
     # The more tiles listen, the further the words must travel to reach the last of them.
     receivers = np.count_nonzero(receiving.reshape(target.num_ipus, -1), axis=1)
     latency = target.exchange_latency_cycles + target.exchange_cycles_per_receiver * receivers
-    busy = np.maximum(sending, receiving)
-    takes_part = busy > 0
-    if target.num_ipus > 1:
-        hopping, crossing = _link_cycles(target, traffic)
-        busy = hopping + np.maximum(busy, crossing)
-    return _whole((busy + np.repeat(latency, target.tiles_per_ipu)) * takes_part)
+    latency = np.repeat(latency, target.tiles_per_ipu)
+    if target.num_ipus == 1:
+        return latency, moving
+    hopping, crossing = _link_cycles(target, traffic)
+    return latency + hopping, np.maximum(moving, crossing)
 
 
 def copy_cycles(target: Target, traffic: Traffic) -> NDArray[np.int64]:
