@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import itertools
 import linecache
 import pickle
+import threading
 import types
 from collections.abc import Callable, Generator, Iterable, Mapping
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
-from contextlib import closing
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 from ipulab.errors import IPULabError, located
-from ipulab.machine.target import default_target, set_default_target
+from ipulab.machine.target import Target, default_target, set_default_target
+from ipulab.vertex.base import USER_CLASSES
 
 Point = dict[str, Any]
+
+_UNPACKING = threading.Lock()
 
 
 class _Outcome(NamedTuple):
@@ -41,10 +46,10 @@ def sweep(
     interrupt, the `KeyboardInterrupt` holds the finished points in its attribute `records`.
 
     `executor` is any `concurrent.futures.Executor`, such as Dask's `client.get_executor()`. The
-    function travels to other processes with the vertices and helpers that it uses, and with the
-    default target.
+    function travels to other processes with the helpers that it uses, the notebook's vertex types
+    and the default target.
     """
-    from tqdm.auto import tqdm
+    from tqdm import tqdm
 
     if not callable(function):
         problem = f"sweep needs a function, but got a {type(function).__name__}."
@@ -53,7 +58,7 @@ def sweep(
     records: dict[int, dict[str, Any]] = {}
     try:
         with closing(_outcomes(function, points, executor)) as outcomes:
-            for i, outcome in tqdm(outcomes, "sweep", len(points), unit="point", delay=2):
+            for i, outcome in tqdm(outcomes, "sweep", len(points), leave=False, delay=2):
                 records[i] = _record(points[i], outcome)
     except KeyboardInterrupt as interrupt:
         vars(interrupt)["records"] = [records[i] for i in sorted(records)]
@@ -130,7 +135,7 @@ def _outcomes(
         for future in as_completed(futures):
             try:
                 outcome = future.result() if job is None else _unpack(future.result())
-            except (Exception, CancelledError) as error:  # a worker died, or was shut down
+            except Exception as error:  # a worker died, or was shut down
                 outcome = _failure(error)
             yield futures[future], outcome
     finally:
@@ -150,19 +155,35 @@ def _failure(error: BaseException) -> _Outcome:
 
 
 def _pack_job(function: Callable[..., Any]) -> bytes:
+    """The function, and what it may use without referring to it: the target, and types by name."""
+    vertex_classes = {}
+    for name, cls in list(USER_CLASSES.items()):
+        if cls.__module__ == "__main__":
+            with suppress(Exception):  # a class that cannot travel may be one that is not used
+                vertex_classes[name] = _pack(cls)
     try:
-        return _pack((function, default_target()))
+        return _pack((function, default_target(), vertex_classes))
     except Exception as error:
         problem = f"The sweep's function cannot be sent to another process: {error}."
         remedy = "Create engines, views and open files inside the function, not outside it."
         raise IPULabError(located(problem, remedy)) from error
 
 
-def _call_packed(job: bytes, point: bytes) -> bytes:
-    """What a worker process runs."""
-    function, target = _unpack(job)
-    set_default_target(target)
-    return _pack(_call(function, _unpack(point)))
+@functools.lru_cache(maxsize=1)
+def _unpack_job(job: bytes) -> tuple[Callable[..., Any], Target, dict[str, Any]]:
+    """Cached, so that a worker compiles each vertex once and not for every point."""
+    function, target, vertex_classes = _unpack(job)
+    return function, target, {name: _unpack(cls) for name, cls in vertex_classes.items()}
+
+
+def _call_packed(job: bytes, packed_point: bytes) -> bytes:
+    """What a worker process runs, perhaps on several threads."""
+    with _UNPACKING:
+        function, target, vertex_classes = _unpack_job(job)
+        point = _unpack(packed_point)
+        set_default_target(target)
+        USER_CLASSES.update(vertex_classes)
+    return _pack(_call(function, point))
 
 
 def _pack(value: Any) -> bytes:

@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ipulab_extensions.vertex_magic import VERTEX_NAMES
+from ipulab.vertex.names import vertex_names
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -21,7 +21,7 @@ HIDDEN_MAGIC = re.compile(r'("source":\s*\[?\s*"(?:\\n)*)# (%%vertex)')
 
 
 def ruff(path: Path, text: str, *arguments: str) -> subprocess.CompletedProcess[str]:
-    in_scope = f"builtins = {json.dumps(list(VERTEX_NAMES))}"
+    in_scope = f"builtins = {json.dumps(list(vertex_names()))}"
     command = [sys.executable, "-m", "ruff", *arguments, "--quiet", "--config", in_scope]
     return subprocess.run(
         [*command, "--stdin-filename", str(path)],

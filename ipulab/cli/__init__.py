@@ -6,9 +6,9 @@ import argparse
 import math
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 
+from ipulab import __version__
 from ipulab.errors import IPULabError
 
 __all__ = ["main"]
@@ -86,7 +86,7 @@ def _parser() -> argparse.ArgumentParser:
         description="A Jupyter workbench for a simulated Graphcore IPU.",
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="version", version=f"ipulab {version('ipulab')}")
+    parser.add_argument("--version", action="version", version=f"ipulab {__version__}")
     commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
 
     lab = commands.add_parser(
