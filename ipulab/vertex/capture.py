@@ -6,11 +6,13 @@ The result is plain data. Later changes to the notebook do not reach it, and it 
 from __future__ import annotations
 
 import ast
+import builtins
 import dataclasses
 import enum
 import functools
 import inspect
 import linecache
+import sys
 import types
 from collections.abc import Iterator
 from typing import Any, TypeVar
@@ -20,7 +22,8 @@ import numpy as np
 from ipulab.machine.types import Type
 
 Files = dict[str, list[str]]
-_NEVER_HELPERS = ("numpy", "ipulab.intrinsics", "pandas", "scipy", "matplotlib", "random", "torch")
+# Their functions are refused where they are called, not for some line deep inside them.
+_HOST_LIBRARIES = {"numpy", "pandas", "scipy", "matplotlib", "torch", *sys.stdlib_module_names}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -122,15 +125,17 @@ class _Freezer:
             return Unusable("a module")
         value = getattr(value, "py_func", value)  # a helper that is also compiled with @njit
         module = str(getattr(value, "__module__", None) or "")
-        if inspect.isfunction(value) and module.split(".")[0] not in _NEVER_HELPERS:
-            return value if module in _NEVER_HELPERS else self.routine(value)
+        if inspect.isfunction(value) and module.split(".")[0] not in _HOST_LIBRARIES:
+            return value if module == "ipulab.intrinsics" else self.routine(value)
         if isinstance(value, np.ufunc) or (isinstance(value, type) and _is_usable_class(value)):
             return value
-        if callable(value) and module in ("math", "builtins", "numpy", "_operator"):
+        if callable(value) and module in ("math", "builtins", "numpy"):
             return value
         if callable(value):
-            owner = module or type(getattr(value, "__self__", value)).__module__
-            return Unusable(f"part of {owner.split('.')[0].lstrip('_')}, which runs on the host")
+            owner = (module or type(getattr(value, "__self__", value)).__module__).split(".")[0]
+            if owner in _HOST_LIBRARIES:
+                return Unusable(f"host code from {owner.lstrip('_')}")
+            return Unusable("a class" if isinstance(value, type) else "not a plain function")
         kind = type(value).__name__
         return Unusable(f"{'an' if kind[0] in 'AEIOUaeiou' else 'a'} {kind}")
 
@@ -190,7 +195,7 @@ def _is_usable_class(cls: type) -> bool:
 
 def _global(function: types.FunctionType, name: str) -> Any:
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-    scopes = (function.__globals__, function.__builtins__)
+    scopes = (function.__globals__, vars(builtins))
     if name in cells:
         try:
             return cells[name].cell_contents

@@ -10,7 +10,9 @@ import dataclasses
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ipulab.errors import GraphError
+import numpy as np
+
+from ipulab.errors import GraphError, VertexCompileError, located
 from ipulab.machine.formats import encode
 from ipulab.machine.layouts import VectorLayout, VectorListLayout
 from ipulab.machine.types import as_type
@@ -30,6 +32,10 @@ class Annotation:
 
 
 class _Subscripted:
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        problem = f"{type(self).__name__} takes square brackets, not parentheses."
+        raise VertexCompileError(located(problem, _FORMS))
+
     def __class_getitem__(cls, arguments: Any) -> Annotation:
         return Annotation(cls.__name__, arguments if isinstance(arguments, tuple) else (arguments,))
 
@@ -119,9 +125,7 @@ def field_of(
         problem, *_, remedy = str(error).splitlines()
         raise BadField(f"field {name!r}: {problem}", f"{remedy} {_FORMS}") from None
     field = Field(name, direction, rank, element, layout, default, layout_chosen=chosen)
-    if default is not None:
-        _check_default(field)
-    return field
+    return field if default is None else dataclasses.replace(field, default=_checked_default(field))
 
 
 def _checked_layout(name: str, layout: Any, rank: int) -> Any:
@@ -137,7 +141,8 @@ def _checked_layout(name: str, layout: Any, rank: int) -> Any:
     return layout
 
 
-def _check_default(field: Field) -> None:
+def _checked_default(field: Field) -> Any:
+    """The default as a number or a tuple of them, so that nothing can change it later."""
     if field.direction != "state":
         raise BadField(
             f"field {field.name!r} connects to a tensor, so it cannot have a default value.",
@@ -152,3 +157,5 @@ def _check_default(field: Field) -> None:
             f"field {field.name!r} is one {field.type}, but its default has {values.size} values.",
             "Give one value, or declare the field as a Vector.",
         )
+    numbers = np.asarray(field.default, dtype=object).ravel().tolist()
+    return tuple(numbers) if field.rank else numbers[0]

@@ -23,6 +23,7 @@ from ipulab.vertex.codelet import entry_symbol, record_of
 _PREFIX = "__runCodelet_"
 _WRAPPER = "ipulab.entry"
 _VERTEX_BASE = r'@"?llvm\.colossus\.get\.vertex\.base"?'
+_PORTABLE = re.compile(r"llvm\.(?!colossus|nvvm|amdgcn|arm|aarch64|x86|ppc|riscv|wasm)")
 # What only Graphcore's LLVM understands. Lines are emptied, never removed, to keep their numbers.
 _COLOSSUS = re.compile(
     r'^[ \t]*target (triple|datalayout).*$|\bcolossus_vertex\b|"target-(cpu|features)"="[^"]*"',
@@ -47,10 +48,14 @@ class IRFile:
         for each in (*module.functions, *module.global_variables):
             if not each.is_declaration or re.fullmatch(_VERTEX_BASE, f"@{each.name}"):
                 continue
-            is_ours = each.name.startswith("llvm.") and not each.name.startswith("llvm.colossus.")
+            # LLVM gives attributes to the intrinsics that it knows.
+            is_ours = bool(_PORTABLE.match(each.name)) and "nounwind" in str(each)
             if not is_ours and not jit.is_linkable(each.name):
                 remedy = "It can call get.vertex.base, LLVM's own intrinsics and the C library."
                 raise self.error(f"uses {each.name}, which the host does not have", remedy)
+        if re.search(r"[ <(]half\b[^.:]", self.text) and not jit.converts_halves():
+            remedy = "Load halves as i16, and convert them with integer operations."
+            raise self.error("uses LLVM's half type, which this processor lacks", remedy)
         if re.search(r"\bcall\b.* asm |^module asm ", self.text, re.MULTILINE):
             raise self.error("has inline assembly, which the host cannot run", "Write it as IR.")
 

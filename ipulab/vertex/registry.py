@@ -23,7 +23,7 @@ _WORDS: dict[str, Any] = {
 
 
 def split_name(name: str) -> tuple[str, list[Any]]:
-    """ "Add<float,4>" gives ("Add", [FLOAT, 4])."""
+    """A name's parts: "Add<float,4>" gives ("Add", [FLOAT, 4])."""
     found = re.fullmatch(r"\s*([^<>]+?)\s*<(.+)>\s*", name)
     if found is None:
         return name, []
@@ -75,10 +75,11 @@ def python_type_of(cls: Any) -> PythonVertexType:
         holder = declaration.template or declaration
         captured = holder.captured
         try:
-            declaration.vertex_type = read_class(declaration)
+            read = read_class(declaration)
         except VertexCompileError as error:
             holder.captured = captured  # so that defining a missing global is enough to mend it
             raise VertexCompileError(*error.args) from None  # without the front end's frames
+        declaration.vertex_type = declaration.vertex_type or read  # another thread may be first
     return declaration.vertex_type
 
 

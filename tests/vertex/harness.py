@@ -2,11 +2,18 @@
 
 import ctypes
 import dataclasses
+import hashlib
+import linecache
+import textwrap
+import warnings
 
 import numpy as np
 
+from ipulab.errors import IPULabWarning
 from ipulab.machine.formats import FloatingPointBehaviour, decode, encode
 from ipulab.vertex.abi import CONTEXT_WORDS, Context, Mode, Status
+from ipulab.vertex.debug import Debugger
+from ipulab.vertex.names import vertex_names
 from ipulab.vertex.registry import vertex_type_of
 
 WHO = "V #0 on tile 3"
@@ -82,8 +89,6 @@ def attempt(vertex, values, *, debug=False, fp=None, accurate_half=True, stream=
     context[Context.PRINT_NEXT] = prints.ctypes.data
     context[Context.PRINT_END] = prints.ctypes.data + prints.nbytes
     if debug:
-        from ipulab.vertex.debug import Debugger
-
         debugger = Debugger(memory.bytes, memory.used.copy())
     error, cycles, flops = None, 0, 0
     for worker in range(6 if type.multi else 1):
@@ -108,3 +113,39 @@ def attempt(vertex, values, *, debug=False, fp=None, accurate_half=True, stream=
         rows = [decode(row.copy(), field.type, accurate_half) for row in rows]
         fields[field.name] = (rows[0][0], rows[0], rows)[field.rank] if rows else []
     return Outcome(fields, error, cycles, flops, codelet.line_cycles(counters), texts)
+
+
+def both(vertex, values=None, **options):
+    """Run natively and in the interpreter, which must agree in everything."""
+    native = attempt(vertex, values or {}, **options)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", IPULabWarning)
+        debug = attempt(vertex, values or {}, debug=True, **options)
+    assert repr(native.error) == repr(debug.error)
+    assert native.bits() == debug.bits()
+    assert native.prints == debug.prints
+    assert (native.cycles, native.flops, native.lines) == (debug.cycles, debug.flops, debug.lines)
+    return native
+
+
+def run(vertex, values=None, **options):
+    outcome = both(vertex, values, **options)
+    if outcome.error is not None:
+        raise outcome.error
+    return outcome
+
+
+def define(source, **names):
+    """The class V of some source text, with the names of a `%%vertex` cell in scope."""
+    source = textwrap.dedent(source).lstrip("\n")
+    filename = f"<case {hashlib.sha256(source.encode()).hexdigest()[:8]}>"
+    linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
+    scope = {**vertex_names(), "__name__": "case", **names}
+    exec(compile(source, filename, "exec", dont_inherit=True), scope)
+    return scope["V"]
+
+
+def vertex(fields, body, **names):
+    """A class from fields joined by "; ", and the body of compute, which starts on line 4."""
+    body = textwrap.indent(textwrap.dedent(body).strip("\n"), " " * 8)
+    return define(f"class V(Vertex):\n    {fields}\n    def compute(self):\n{body}\n", **names)

@@ -100,6 +100,8 @@ def _callee(scope: Scope, node: ast.expr) -> tuple[Any, list[Any]]:
     callee = expressions.evaluate(scope, node)
     if not isinstance(callee, Static) or callee is THE_VERTEX or isinstance(callee.value, tuple):
         remedy = "Index it with square brackets." if views.is_view(callee) else "Is a `*` missing?"
+        if isinstance(node, ast.Attribute) and not views.is_view(callee):
+            remedy = "Leave out the parentheses."
         raise scope.error(f"{numbers.describe(callee)} cannot be called.", remedy, node)
     if isinstance(callee.value, Routine) and callee.value.name == sorting._library_swap.__name__:
         return views.swap, []
@@ -112,6 +114,10 @@ def _not_available(scope: Scope, name: str, callee: Any) -> Exception:
         remedy = expressions.NO_HEAP
     elif callee in (sorted, np.sort):
         remedy = "Copy the values to an Output or a local array, and call its .sort()."
+    elif callee in (str, repr, format):
+        remedy = numbers.ONLY_F_STRINGS
+    elif callee in (isinstance, type):
+        remedy = "Types are fixed. To branch on a template's type, write `if T == FLOAT:`."
     elif callee is super:
         remedy = "Give the base class's method another name, and call it through self."
     return scope.error(f"{name} is not available in a vertex.", remedy, scope.node.func)
@@ -227,6 +233,14 @@ def _heap_sort() -> Routine:
     return capture_function(sorting._library_sort)
 
 
+def _limits(kind: Any, scope: Scope, dtype: Any, /) -> Static:
+    type = views.element_type(scope, dtype)
+    if type.is_quarter or type.dtype.kind not in ("f" if kind is np.finfo else "iu"):
+        remedy = "np.iinfo describes an integer type, and np.finfo a float or a half."
+        raise scope.error(f"np.{kind.__name__} does not describe {type}.", remedy)
+    return Static(kind(type.dtype))
+
+
 def _intrinsic(name: str, scope: Scope) -> Expr:
     return tree.Intrinsic(INTRINSICS[name], name)
 
@@ -270,6 +284,8 @@ def _handlers() -> dict[Any, Callable[..., Any]]:
         ),
         np.where: _each(numbers.choose, 3),
         np.clip: _each(_clip, 3),
+        np.finfo: partial(_limits, np.finfo),
+        np.iinfo: partial(_limits, np.iinfo),
         np.dot: dot,
         np.mean: _mean,
         np.zeros: partial(views.local_array, True),
@@ -292,8 +308,12 @@ def _handlers() -> dict[Any, Callable[..., Any]]:
     table[np.logical_not] = _each(partial(_unary, "not"))
     function: Any
     for function, op in {
-        **{pow: "**", np.power: "**", np.logical_and: "&", np.logical_or: "|"},
-        **{np.minimum: "minimum", np.maximum: "maximum"},
+        pow: "**",
+        np.power: "**",
+        np.logical_and: "&",
+        np.logical_or: "|",
+        np.minimum: "minimum",
+        np.maximum: "maximum",
     }.items():
         table[function] = _each(partial(_binary, op), 2)
     reductions: dict[Any, str] = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import enum
 import functools
+import math
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,6 +25,7 @@ OPERATORS: dict[type, str] = {
     **{ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="},
     **{ast.Is: "is", ast.IsNot: "is not", ast.In: "in", ast.NotIn: "not in"},
 }
+_LONGEST_TUPLE = 32  # a global list or tuple of more numbers becomes a constant array
 NO_HEAP = "A tile has no heap. Use fields, or a local array such as np.zeros(8, np.float32)."
 _REFUSED: dict[type, tuple[str, str]] = {
     ast.Dict: ("a dict", NO_HEAP),
@@ -33,7 +35,7 @@ _REFUSED: dict[type, tuple[str, str]] = {
     ast.ListComp: ("a list comprehension", NO_HEAP),
     ast.GeneratorExp: ("a generator", "One can only go straight into sum, min, max, any or all."),
     ast.Lambda: ("a lambda", "Define a helper function outside the class."),
-    ast.JoinedStr: ("an f-string", "Text can only go straight into print, assert or raise."),
+    ast.JoinedStr: ("an f-string", "It can only go straight into print, assert or raise."),
     ast.Starred: ("`*` to unpack", "Write the items out."),
     ast.NamedExpr: ("`:=`", "Assign on a line of its own."),
     ast.Yield: ("`yield`", "Store results in an Output field."),
@@ -105,7 +107,7 @@ def host_value(scope: Scope, value: Any, name: str) -> Any:
             return views.table(scope, value, f"the constant array {name!r}")
         value = value[()]
     if isinstance(value, tuple):
-        if len(value) > 16 and all(isinstance(each, int | float | np.number) for each in value):
+        if len(shape := _shape(value) or ()) and math.prod(shape) > _LONGEST_TUPLE:
             return views.table(scope, np.array(value), f"the constant array {name!r}", id(value))
         return _pack(scope, [host_value(scope, each, name) for each in value])
     if isinstance(value, bool | np.bool_):
@@ -117,8 +119,16 @@ def host_value(scope: Scope, value: Any, name: str) -> Any:
     if isinstance(value, float | np.floating):
         return numbers.real(value)
     if isinstance(value, complex | np.complexfloating | bytes) or value is ...:
-        raise scope.error(f"a vertex cannot use {name}.", "Use integers, floats and bools.")
+        raise scope.error(f"`{name}` has no meaning on a tile.", "Use integers, floats and bools.")
     return Static(value)
+
+
+def _shape(value: Any) -> tuple[int, ...] | None:
+    """The shape of a number, or of nested tuples of numbers if they are rectangular."""
+    if not isinstance(value, tuple):
+        return () if isinstance(value, int | float | np.number) else None
+    inner, *others = {_shape(each) for each in value} or {None}
+    return None if others or inner is None else (len(value), *inner)
 
 
 def _remedy_for_missing(scope: Scope, missing: Missing) -> str:
@@ -131,6 +141,10 @@ def _remedy_for_missing(scope: Scope, missing: Missing) -> str:
         return "Derive the class from MultiVertex, and define compute(self, worker_id)."
     if name in calls.INTRINSICS:
         return f"Import it: from ipulab.intrinsics import {name}"
+    if name in ("np", "math"):
+        return "Import it." if name == "math" else "Write `import numpy as np`."
+    if hasattr(math, name):
+        return f"Write math.{name}."
     offer = suggestion(name, [*scope.assignments, *missing.known])
     return offer if offer.startswith("Did") else "Define it before the vertex is compiled."
 
@@ -160,7 +174,9 @@ def _attribute(scope: Scope, node: ast.Attribute) -> Any:
 
 
 def no_such_field(scope: Scope, name: str) -> Exception:
-    offer = suggestion(name, [*scope.unit.fields, *scope.unit.members.keys() - {"compute"}])
+    offer = suggestion(
+        name, [n for n in {**scope.unit.fields, **scope.unit.members} if n != "compute"]
+    )
     if not offer.startswith("Did"):
         offer += f" Declare a field in the class, as in `{name}: Input[float]`."
     return scope.error(f"there is no field {name!r}.", offer)

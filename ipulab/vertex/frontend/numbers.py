@@ -14,6 +14,7 @@ from ipulab.vertex.faults import Trap
 from ipulab.vertex.frontend.scope import THE_VERTEX, Scope, Static
 from ipulab.vertex.tree import Const, Expr
 
+ONLY_F_STRINGS = 'Text can only go straight into print, assert or raise, as in print(f"x is {x}").'
 _INTEGERS = tree.NUMBER_TYPES[1:-1]
 _BITWISE = ("&", "|", "^")
 _SHIFTS = ("<<", ">>")
@@ -53,6 +54,10 @@ def number(scope: Scope, value: Any, use: str, node: Any = None) -> Expr:
     if isinstance(value, Static):
         if describe(value) == "a function":
             remedy = "Call it, with parentheses."
+        elif describe(value) == "a string":
+            remedy = ONLY_F_STRINGS
+        elif describe(value) == "a tuple":
+            remedy = "Is there a stray comma, or a pair of parentheses too many?"
     elif not isinstance(value, Expr) or isinstance(value.type, tree.ViewType):
         remedy = "Pick one element with [i], or reduce it with sum, min, max, any or all."
     elif isinstance(value.type, tuple):
@@ -64,6 +69,9 @@ def number(scope: Scope, value: Any, use: str, node: Any = None) -> Expr:
 
 def integer(scope: Scope, value: Any, use: str, node: Any = None) -> Expr:
     """The value, which must be one integer. A bool becomes an int."""
+    if "vector" in describe(value):
+        remedy = "Loop over its elements, or use len(x) for its length."
+        raise scope.error(f"{use} must be one integer, but it is {describe(value)}.", remedy, node)
     if number(scope, value, use, node).type == FLOAT:
         remedy = "`/` always gives a float: divide with `//`, or convert with int(...)."
         if isinstance(value, tree.Local):

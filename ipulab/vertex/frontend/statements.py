@@ -175,6 +175,8 @@ def _unpack(scope: Scope, target: Any, value: Any, free: bool) -> list[Statement
         wrong = numbers.compare("!=", length, numbers.literal(scope, size))
         body += elementwise.check(scope, wrong, parts, [length])
         items = [hold(views.item(scope, view, numbers.literal(scope, i))) for i in range(size)]
+    if any(isinstance(each, ast.Starred) for each in target.elts):
+        raise scope.error("a vertex cannot use `*` to unpack.", "Name every item.", target)
     if len(items) != size:
         raise scope.error(
             f"{numbers.describe(value)} cannot be unpacked into {size} name{'s' * (size != 1)}.",
@@ -276,6 +278,9 @@ def _loop(scope: Scope, node: ast.For | ast.While) -> list[Statement]:
             scope, expressions.evaluate(scope, node.iter), "what a loop runs over"
         )
 
+        if items.sources:
+            _refuse_lost_write(scope, node, items.sources[0])
+
         def one_pass(k: Expr) -> list[Statement]:
             return _assign_to(scope, node.target, items.item(k), free=True) + block(
                 scope, node.body
@@ -300,6 +305,21 @@ def _loop(scope: Scope, node: ast.For | ast.While) -> list[Statement]:
         body.append(tree.If(place, tree.Local(BOOL, loop.broke), [], block(scope, node.orelse)))
         scope.assigned, scope.reachable = before, scope.reachable or loop.has_break
     return body
+
+
+def _refuse_lost_write(scope: Scope, node: ast.For, view: Expr) -> None:
+    """`for v in x: v *= 2` would silently leave x as it was."""
+    if not isinstance(node.target, ast.Name) or len(view.type.shape) > 1:
+        return
+    name, function = node.target.id, scope.routine.node or node
+    uses = [each for each in ast.walk(function) if getattr(each, "id", None) == name]
+    writes = [each for part in node.body for each in ast.walk(part) if each in uses]
+    if writes and not any(isinstance(getattr(each, "ctx", None), ast.Load) for each in uses):
+        raise scope.error(
+            f"{name!r} is a copy of an element, so assigning to it changes nothing.",
+            "Loop over the indices, with `for i in range(len(x)):`, and assign to x[i].",
+            writes[0],
+        )
 
 
 def _jump(scope: Scope, node: ast.Break | ast.Continue) -> list[Statement]:

@@ -19,6 +19,8 @@ from ipulab.vertex.tree import Const, Expr, ViewType
 
 LOCAL_ARRAY_BYTES = 4096
 _ALL_LOCAL_ARRAYS_BYTES = 64 * 1024
+_TABLE_BYTES = 2**22  # several times a tile's memory, so that the graph's own report comes first
+_LIMITS = ("min", "max", "bits", "eps", "tiny")
 
 
 def is_view(value: Any) -> bool:
@@ -53,6 +55,11 @@ def table(scope: Scope, values: Any, name: str, key: Any = None) -> Expr:
         if values.dtype.kind not in "biuf":
             problem = f"{name} holds {values.dtype.name}, so a vertex cannot use it."
             raise scope.error(problem, "Use an array of integers, floats or bools.")
+        if values.size * min(values.itemsize, 4) > _TABLE_BYTES:
+            raise scope.error(
+                f"{name} has {values.size:,} elements, and every tile would hold a copy.",
+                "Make it a tensor, and connect to each vertex only the part that it needs.",
+            )
         choices = [values.dtype.newbyteorder("=")]
         if values.dtype.kind == "f":
             choices = [np.dtype(np.float32)]
@@ -114,6 +121,10 @@ def local_array(zeroed: bool, scope: Scope, shape: Any, dtype: Any = None) -> Ex
 def length(scope: Scope, value: Any) -> Expr:
     if isinstance(value, Expr) and isinstance(value.type, tuple):
         return numbers.literal(scope, len(value.type))
+    if isinstance(value, elementwise.Elementwise):
+        return tree.Block(INT, value.setup, numbers.convert(scope, value.length, INT))
+    if isinstance(value, Static) and isinstance(value.value, tuple | range):
+        return numbers.literal(scope, len(value.value))
     if not is_view(value):
         raise scope.error(
             f"{numbers.describe(value)} has no length.",
@@ -131,6 +142,9 @@ def length(scope: Scope, value: Any) -> Expr:
 
 def attribute(scope: Scope, owner: Any, name: str) -> Any:
     """`x.size`, `x.shape` and `x.dtype`. Methods are found where they are called."""
+    limits = owner.value if isinstance(owner, Static) else None
+    if isinstance(limits, np.finfo | np.iinfo) and name in _LIMITS and hasattr(limits, name):
+        return expressions.host_value(scope, getattr(limits, name), name)
     if is_view(owner):
         shape = owner.type.shape
         if name == "dtype":
@@ -143,13 +157,17 @@ def attribute(scope: Scope, owner: Any, name: str) -> Any:
             return lengths[0] if len(shape) == 1 else numbers.binary(scope, "*", lengths[0], rest)
     remedy = ""
     if is_view(owner):
-        remedy = f"A vector has len(x), x[i], slices, and {', '.join(calls.METHODS)} to call."
+        remedy = f"A vector has len(x), x[i], slices and the methods {', '.join(calls.METHODS)}."
         if owner.type.jagged:
             remedy = "Rows may differ in length: use len(x) and len(x[i])."
+        elif name in calls.METHODS:
+            raise scope.error(f"{name} is a method.", "Call it, with parentheses.")
         elif name == "reshape":
             remedy = "A vector is flat: write x[i * n + j], or declare a VectorList for x[i, j]."
     elif isinstance(owner, Expr) and isinstance(owner.type, tuple):
         remedy = expressions.NO_HEAP
+    elif isinstance(owner, Static) and isinstance(owner.value, str):
+        remedy = numbers.ONLY_F_STRINGS
     raise scope.error(f"{numbers.describe(owner)} has no attribute {name!r} here.", remedy)
 
 
@@ -157,6 +175,8 @@ def subscripts(scope: Scope, node: ast.Subscript) -> tuple[Any, ast.expr]:
     """For `x[i, j]`: the value of `x[i]` and the syntax of `j`."""
     value = expressions.evaluate(scope, node.value)
     indices = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    if isinstance(node.slice, ast.Constant) and node.slice.value is ...:
+        indices = [ast.Slice()]
     if not indices:
         raise scope.error("there is no index between the brackets.", "Write x[i].")
     if is_view(value) and len(indices) > len(value.type.shape):
@@ -182,7 +202,7 @@ def select(scope: Scope, value: Any, node: ast.expr) -> Any:
     if isinstance(value, Expr) and isinstance(value.type, tuple):
         return _tuple_item(scope, value, index(scope, node))
     if not is_view(value):
-        remedy = "Index the fields inside it instead."
+        remedy = "Only a vector or a tuple can."
         if numbers.is_number(value):
             remedy = "Use it without brackets, or declare the field as a Vector."
         raise scope.error(f"{numbers.describe(value)} cannot be indexed.", remedy)
@@ -278,7 +298,9 @@ def check_writable(scope: Scope, view: Expr) -> None:
 def store(scope: Scope, view: Expr, at: Expr | None, value: Any) -> tree.Statement:
     """Store one number. A copy between floats of one format moves the bits untouched."""
     check_writable(scope, view)
-    value = numbers.number(scope, value, f"what is stored in one element of {label(view)}")
+    value = numbers.number(
+        scope, value, f"the value for {'an element of ' * bool(at)}{label(view)}"
+    )
     element = view.type.element
     if tree.widened(element) != FLOAT:
         return tree.Store(scope.place, numbers.convert(scope, value, element), view, at)

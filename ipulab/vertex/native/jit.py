@@ -88,6 +88,11 @@ def is_linkable(symbol: str) -> bool:
         return llvm.address_of_symbol(symbol) is not None
 
 
+def converts_halves() -> bool:
+    """Whether LLVM's `half` needs no run-time library on the chosen processor."""
+    return not llvm.get_process_triple().startswith("x86") or "+f16c" in _processor()[1]
+
+
 def load(text: str, entry: str) -> int:
     """The address of a module's entry, which lasts as long as the process.
 
