@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-
 from ipulab.graph.runs import Ints
 from ipulab.plan.native import Entry, inner
 from ipulab.plan.workspace import Op

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+
+import ipulab as ipu
+from ipulab import Execute, Input, Output, Sequence, Vector, VectorLayout, VectorList, Vertex
+from tests.worlds import small_graph
+
+
+class Total(Vertex):
+    x: Input[Vector[float]]
+    out: Output[float]
+
+    def compute(self):
+        self.out = sum(self.x)
+
+
+class Compact(Vertex):
+    x: Input[Vector[float, VectorLayout.SHORT_SPAN]]
+    rows: Input[VectorList[float]]
+
+    def compute(self):
+        assert len(self.x) >= len(self.rows)
+
+
+class OnlyMk1(Vertex):
+    x: Input[Vector[float, VectorLayout.SCALED_PTR32]]
+
+    def compute(self):
+        assert self.x[0] == 0
+
+
+def total(graph, x, tile):
+    work = graph.add_compute_set(f"total of {x.size}")
+    out = graph.add_variable(ipu.FLOAT, (), "out", tile=tile)
+    graph.add_vertex(work, Total, {"x": x, "out": out}, tile=tile)
+    return Execute(work)
+
+
+def test_categories_add_up_and_buffers_are_shared_between_phases():
+    graph = small_graph()
+    x = graph.add_array(np.zeros(100), "x", tiles=np.arange(100) // 70)
+    graph.add_constant(ipu.HALF, [1, 2, 3], tile=1)
+    memory = ipu.Engine(graph, Sequence(total(graph, x[:50], 1), total(graph, x, 1))).memory
+    exact = {name: sizes[1] for name, sizes in memory.by_category.items()}
+    assert sum(exact.values()) == memory.total[1]
+    assert exact.pop("code") > 0
+    assert exact.pop("stacks") > 0
+    assert exact == {
+        "variables": 4 * (30 + 2),
+        "constants": 2 * 3,
+        "vertex state": 2 * 12,  # Poplar reports 12 bytes for a span and a 4-byte field.
+        "exchange buffers": 4 * 70,
+        "copy buffers": 4 * 30,
+    }
+    assert memory.total[3] == 0
+
+
+def test_a_layout_sets_the_state_bytes_and_the_limits():
+    def build(kind, size, **more):
+        graph = small_graph()
+        x, work = graph.add_variable(ipu.FLOAT, size, tile=0), graph.add_compute_set()
+        graph.add_vertex(work, kind, {"x": x} | {name: [x] * n for name, n in more.items()}, tile=0)
+        return ipu.Engine(graph, Execute(work))
+
+    assert build(Compact, 2047, rows=3).memory.by_category["vertex state"][0] == 4 + 8 + 3 * 4
+    with pytest.raises(
+        ipu.GraphError, match="2,048 elements in field 'x'.*SHORT_SPAN allows 2,047"
+    ):
+        build(Compact, 2048, rows=0)
+    with pytest.raises(ipu.GraphError, match="SCALED_PTR32, which ipu2 lacks"):
+        build(OnlyMk1, 4)
+
+
+def test_a_full_tile_is_named_and_its_contents_ranked():
+    graph = small_graph()
+    graph.add_variable(ipu.FLOAT, 50_000, "activations", tile=2)
+    for _ in range(12):
+        graph.add_constant(ipu.FLOAT, 1, "table", shape=10_000, tile=2)
+    with pytest.raises(ipu.OutOfMemoryError) as caught:
+        ipu.Engine(graph, Sequence())
+    lines = str(caught.value).splitlines()
+    assert "tile 2" in lines[0]
+    assert "680,000 of its 638,976 bytes" in lines[0]
+    assert lines[1].split()[:3] == ["480,000", "constants", "table"]
+    assert lines[2].split() == ["200,000", "variables", "activations"]
+    assert ipu.Engine(graph, Sequence(), allow_out_of_memory=True).memory.total[2] == 680_000
+
+
+def test_a_buffer_alone_can_overfill_a_tile():
+    graph = small_graph()
+    x = graph.add_array(np.ones(200_000), "x")
+    with pytest.raises(
+        ipu.OutOfMemoryError, match=r"(?s)tile 0.*exchange buffers.*total of 200000"
+    ):
+        ipu.Engine(graph, total(graph, x, 0))
