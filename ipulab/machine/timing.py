@@ -91,14 +91,20 @@ def host_cycles(target: Target, traffic: Traffic) -> NDArray[np.int64]:
 
 def link_hops(target: Target, source_ipu: Any, destination_ipu: Any) -> Any:
     """The links between two IPUs. IPUs 2k and 2k + 1 are the ends of rung k of a ladder."""
-    rungs = np.abs(source_ipu // 2 - destination_ipu // 2)
+    across = (source_ipu + destination_ipu) % 2
+    return np.abs(_climb(target, source_ipu, destination_ipu)) + across
+
+
+def _climb(target: Target, source_ipu: Any, destination_ipu: Any) -> Any:
+    """The rungs up the ladder, or down if negative, on the shortest route."""
+    climb, rungs = destination_ipu // 2 - source_ipu // 2, (target.num_ipus + 1) // 2
     if target.ipu_link_topology is IpuLinkTopology.TORUS:
-        rungs = np.minimum(rungs, (target.num_ipus + 1) // 2 - rungs)
-    return rungs + (source_ipu + destination_ipu) % 2
+        return np.where(2 * np.abs(climb) > rungs, climb - np.sign(climb) * rungs, climb)
+    return climb
 
 
 def _link_cycles(target: Target, traffic: Traffic) -> tuple[Floats, Floats]:
-    """For each tile, its longest route's latency, and the time that its IPU's links are busy."""
+    """For each tile, its longest route's latency, and the time of the busiest links on a route."""
     hopping, crossing = np.zeros((2, target.num_tiles))
     per_ipu, ipus, clock = target.tiles_per_ipu, target.num_ipus, target.tile_clock_frequency
     rows = (traffic.source // per_ipu != traffic.destination // per_ipu) & (traffic.bytes > 0)
@@ -107,23 +113,45 @@ def _link_cycles(target: Target, traffic: Traffic) -> tuple[Floats, Floats]:
     source = traffic.source[rows].astype(np.int64)
     destination = traffic.destination[rows].astype(np.int64)
 
-    # A flow is all that one tile sends to another IPU. Multicast words cross to it only once.
+    # A flow is all that one tile sends to another IPU.
     flows, flow_of_row = np.unique(source * ipus + destination // per_ipu, return_inverse=True)
-    flow_tile, flow_ipu = np.divmod(flows, ipus)
-    flow_bytes = np.minimum(
-        np.bincount(flow_of_row, traffic.bytes[rows]),
-        _per_tile(target, traffic.source, traffic.sent)[flow_tile],
-    )
-    cycles_per_byte = clock / target.ipu_link_bytes_per_second
-    leaving = np.bincount(flow_tile // per_ipu, flow_bytes, ipus) * cycles_per_byte
-    entering = np.bincount(flow_ipu, flow_bytes, ipus) * cycles_per_byte
-
-    route = link_hops(target, flow_tile // per_ipu, flow_ipu) * target.ipu_link_hop_seconds * clock
-    narrowest = np.maximum(leaving[flow_tile // per_ipu], entering[flow_ipu])
-    for totals, per_flow in ((hopping, route), (crossing, narrowest)):
-        np.maximum.at(totals, flow_tile, per_flow)
+    tile, ipu = np.divmod(flows, ipus)
+    delivered = np.bincount(flow_of_row, traffic.bytes[rows])
+    load = _link_load(target, tile, ipu, delivered, _per_tile(target, traffic.source, traffic.sent))
+    route = link_hops(target, tile // per_ipu, ipu) * target.ipu_link_hop_seconds * clock
+    waiting = load * clock / target.ipu_link_bytes_per_second
+    for totals, per_flow in ((hopping, route), (crossing, waiting)):
+        np.maximum.at(totals, tile, per_flow)
         np.maximum.at(totals, destination, per_flow[flow_of_row])
     return hopping, crossing
+
+
+def _link_load(
+    target: Target, tile: Integers, ipu: Integers, delivered: Floats, sent: Floats
+) -> Floats:
+    """For each flow from a tile to an IPU, the most bytes that any IPU on its route must carry.
+
+    Multicast words cross a link once, so no link carries more from a tile than that has `sent`.
+    """
+    home, rungs = tile // target.tiles_per_ipu, (target.num_ipus + 1) // 2
+    size = np.minimum(delivered, sent[tile])
+    leaving = np.minimum(_per_tile(target, tile, size), sent).reshape(target.num_ipus, -1).sum(1)
+    load = np.maximum(leaving[home], np.bincount(ipu, size)[ipu])
+
+    # The two IPUs of a rung share all that reaches it, even if it is only passing through.
+    climb = _climb(target, home, ipu)
+    for direction in 1, -1:
+        passing, legs = np.zeros(rungs), []
+        for step in range(1, int((climb * direction).max()) + 1):
+            going = climb * direction >= step
+            by_tile = np.minimum(_per_tile(target, tile[going], size[going]), sent)
+            by_ipu = by_tile.reshape(target.num_ipus, -1).sum(axis=1)
+            reached = (np.arange(target.num_ipus) // 2 + direction * step) % rungs
+            passing += np.bincount(reached, by_ipu, rungs)
+            legs.append((going, reached))
+        for going, reached in legs:
+            load = np.maximum(load, passing[reached][home] * going / 2)
+    return load
 
 
 def _messages(traffic: Traffic) -> Integers:

@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import shortest_path
 from ipulab.machine import timing
 from ipulab.machine.target import Target
 
-TARGET = Target.create_ipu_target("ipu2", 6, 4)
+TARGET = Target.create_ipu_target("ipu2", 7, 4, ipu_link_bytes_per_second=4e9)  # links matter
 TILES = st.integers(0, TARGET.num_tiles - 1)
 ROWS = st.lists(
     st.tuples(TILES, TILES, st.integers(1, 10**5), st.integers(1, 50)).map(
@@ -79,7 +79,7 @@ def test_a_strided_row_costs_as_much_as_its_pieces(rows):
         ("memcpy_latency_cycles", 2),
         ("memcpy_cycles_per_piece", 2),
         ("ipu_link_hop_seconds", 2),
-        ("ipu_link_bytes_per_second", 0.001),
+        ("ipu_link_bytes_per_second", 0.5),
         ("host_latency_seconds", 2),
         ("host_bytes_per_second", 0.1),
     ],
@@ -108,3 +108,20 @@ def test_hops_are_shortest_paths_on_a_ladder(topology):
     target = Target("IPU-POD16", ipu_link_topology=topology)
     hops = timing.link_hops(target, *np.indices((16, 16)))
     np.testing.assert_array_equal(hops, shortest_path(links, directed=False))
+
+
+@pytest.mark.parametrize(
+    ("topology", "rungs", "times"), [("Mesh", 1, 1), ("Mesh", 4, 4), ("Torus", 7, 1)]
+)
+def test_traffic_that_passes_through_an_ipu_shares_its_links(topology, rungs, times):
+    target = Target(
+        "IPU-POD16", tiles_per_ipu=1, ipu_link_bytes_per_second=1.33e9, ipu_link_topology=topology
+    )
+    rows = [(ipu, (ipu + 2 * rungs) % 16, 10**6, 10**6, 1, 1) for ipu in range(16)]
+    assert timing.exchange_cycles(target, traffic(rows)).max() == pytest.approx(times * 1e6, 0.01)
+
+
+def test_a_broadcast_is_passed_on_and_not_sent_again():
+    target = Target("IPU-POD16", tiles_per_ipu=1, ipu_link_bytes_per_second=1.33e9)
+    rows = [(0, ipu, 10**6, 10**6 * (ipu == 1), 1, 1) for ipu in range(1, 16)]
+    assert timing.exchange_cycles(target, traffic(rows)).max() == pytest.approx(1e6, 0.01)
