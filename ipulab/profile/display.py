@@ -29,7 +29,7 @@ def html(profile: Profile) -> str:
     if profile.truncated:
         counts += f" (the first {len(profile.phases):,} phases are kept)"
     return (
-        '<div style="max-width:46em;line-height:1.5">'
+        '<div style="max-width:56em;line-height:1.5">'
         f"<div><b>{profile.total_cycles:,} cycles</b> ({_duration(profile.seconds)} simulated), "
         f"{counts}</div>"
         f'<div style="opacity:.75">{escape(str(profile.target))}</div>'

@@ -1,4 +1,4 @@
-"""A profile in the Chrome trace event format, which Perfetto and chrome://tracing open.
+"""A profile in the Chrome trace event format, which Perfetto opens.
 
 The first process is the program: a track of its loops and Blocks, and a track of its phases. Each
 IPU is a further process with a track for each busy tile, on which waiting shows as a gap.
