@@ -1,0 +1,112 @@
+"""A tensor's *part* on a tile: its elements that live there, in the tensor's order.
+
+A tile stores its part of a variable contiguously, so a vertex on that tile can be connected to the
+whole of it, however scattered it looks, and nothing is copied.
+"""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from ipulab.graph.graph import Graph
+from ipulab.graph.joining import concat
+from ipulab.graph.runs import Ints, changes, spread
+from ipulab.graph.tensor import Tensor
+from ipulab.intrinsics import num_workers
+from ipulab.machine.types import INT, Type
+
+_INDICES_PER_SLICE = 16  # making a slice takes the host about as long as this many indices
+
+
+class Parts:
+    """How one tensor is shared between `tiles`. `sizes` counts the elements on each.
+
+    The flattened tensor is cut into *runs*, listed tile by tile. Run i is `lengths[i]` elements
+    from `starts[i]`, and the k-th tile has the runs `first_runs[k]:first_runs[k + 1]`.
+    """
+
+    def __init__(self, graph: Graph, tensor: Tensor) -> None:
+        starts, lengths, tiles = runs_of(graph, tensor)
+        order = np.argsort(tiles, kind="stable")
+        self.starts, self.lengths = starts[order], lengths[order]
+        self.first_runs = bounds_where(changes(tiles[order]))
+        self.tiles = tiles[order][self.first_runs[:-1]]
+        self.bounds = bounds_of(self.lengths)[self.first_runs]
+        self.sizes = np.diff(self.bounds)
+
+    def of(self, tensor: Tensor) -> list[Tensor]:
+        """Any tensor of the same size, cut up in the same way: a view for each tile."""
+        return slices(gather(tensor.flatten(), self.starts, self.lengths), self.bounds)
+
+
+def runs_of(graph: Graph, tensor: Tensor) -> tuple[Ints, Ints, Ints]:
+    """The start, length and tile of each stretch of the flattened tensor that is on one tile.
+
+    This is `get_tile_mapping`, without an entry for every element.
+    """
+    bounds, tiles = graph._intervals(tensor)
+    heads = bounds_where(changes(tiles))
+    return bounds[heads[:-1]], np.diff(bounds[heads]), tiles[heads[:-1]]
+
+
+def add_variable_like(graph: Graph, type: Type, model: Tensor, name: str) -> Tensor:
+    """`graph.clone`, with another element type."""
+    variable = graph.add_variable(type, model.shape, name)
+    graph._map_intervals(variable, *graph._intervals(model))
+    return variable
+
+
+def add_tables(graph: Graph, values: Ints, bounds: Ints, tiles: Ints, name: str) -> list[Tensor]:
+    """A constant for each tile: the k-th holds `values[bounds[k]:bounds[k + 1]]`."""
+    table = graph.add_constant(INT, values, name)
+    graph.set_tile_mapping(table, np.repeat(tiles, np.diff(bounds)))
+    return slices(table, bounds)
+
+
+def gather(tensor: Tensor, starts: Ints, lengths: Ints) -> Tensor:
+    """A view of `tensor[start:start + length]` for each start and length, end to end."""
+    follows = np.append(False, starts[1:] == (starts + lengths)[:-1])
+    heads = bounds_where(~follows)
+    starts, lengths = starts[heads[:-1]], np.diff(bounds_of(lengths)[heads])
+    if len(starts) == 1:
+        return tensor[starts[0] : starts[0] + lengths[0]]
+    grain = int(np.gcd.reduce(np.concatenate([starts, lengths, [len(tensor)]])))
+    if lengths.sum() // grain > _INDICES_PER_SLICE * len(starts):
+        stops = (starts + lengths).tolist()
+        return concat([tensor[a:b] for a, b in zip(starts.tolist(), stops, strict=True)])
+    run, step = spread(lengths // grain)
+    item = tensor.shape[1:]
+    return tensor.reshape(-1, grain, *item)[starts[run] // grain + step].reshape(-1, *item)
+
+
+def slices(tensor: Tensor, bounds: Ints) -> list[Tensor]:
+    return [tensor[start:stop] for start, stop in itertools.pairwise(bounds.tolist())]
+
+
+def bounds_of(lengths: Ints) -> Ints:
+    """Where these lengths start when they are laid end to end, and where the last one stops."""
+    return np.append(0, np.cumsum(lengths))
+
+
+def bounds_where(begins: Any) -> Ints:
+    """The bounds of the groups of an array, given a flag for each item that begins one."""
+    return np.append(np.flatnonzero(begins), len(begins))
+
+
+def ceil_div(a: Any, b: Any) -> Any:
+    return -(-a // b)
+
+
+def word_grain(type: Type) -> int:
+    """The elements in a 32-bit word. Stores are no narrower, so two workers must not share one."""
+    return max(1, 4 // type.size)
+
+
+def my_share(count: int, worker_id: int, grain: int) -> tuple[int, int]:
+    """In a MultiVertex: the start and stop of this worker's items, cut at multiples of `grain`."""
+    each = (count + num_workers() - 1) // num_workers()
+    each = (each + grain - 1) & -grain  # The grain is a power of two.
+    return min(worker_id * each, count), min((worker_id + 1) * each, count)
