@@ -64,12 +64,12 @@ class Site(NamedTuple):
         return f"{self.file}, line {self.line}"
 
 
-def user_site() -> Site:
-    """The innermost line on the call stack that is not ipulab's own."""
-    frame = sys._getframe(1)
+def user_site(skip: int = 1) -> Site:
+    """The innermost line on the call stack that is not ipulab's own, `skip` or more calls up."""
+    frame = sys._getframe(skip)
     while frame.f_code.co_filename.startswith(_PACKAGE) and frame.f_back is not None:
         frame = frame.f_back
-    return Site(frame.f_code.co_filename, frame.f_lineno)
+    return tuple.__new__(Site, (frame.f_code.co_filename, frame.f_lineno))
 
 
 def located(problem: str, remedy: str = "", site: Site | None = None) -> str:

@@ -140,8 +140,9 @@ def _check_arguments(
 def _tiles_of(graph: Graph, tensor: Tensor, role: str) -> np.ndarray:
     tiles = np.unique(graph._intervals(tensor)[1])
     if len(tiles) == 0 or tiles[0] < 0:
+        state = "not wholly mapped" if len(tiles) else "empty"
         raise refuse(
-            f"The {role} of a lookup, {tensor}, is {'not wholly mapped' if len(tiles) else 'empty'}.",
+            f"The {role} of a lookup, {tensor}, is {state}.",
             "Its mapping decides which tiles take part, so give it elements and map them first.",
         )
     return tiles

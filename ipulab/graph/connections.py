@@ -37,23 +37,18 @@ class Signature:
         return self.fields[name]
 
     def check_all(self, connections: Mapping[str, Any] | None) -> dict[str, Connection]:
-        checked = {}
-        for name, value in self._items(connections):
-            field = self.fields.get(name) or self.field(name)
-            # Building loops come through here for every edge, so the usual case makes no call.
-            usual = (
-                type(value) is Tensor
-                and value._type is field.type
-                and value._source.graph is self.graph
-                and (field.rank == 1 or (field.rank == 0 and not value._shape))
-                and field.direction != "state"
-            )
-            if not usual:
-                value = self.check(field, value)
-            elif field.direction != "input":
-                check_writable(value, self.describe(field))
-            checked[name] = value
-        return checked
+        return {name: self.check(self.field(name), v) for name, v in self.items(connections)}
+
+    def plainly_fits(self, name: str, tensor: Tensor, line: tuple[int, int, int]) -> bool:
+        """A quick `check` of the usual edge. False means only that the full one is needed."""
+        field = self.fields[name]
+        variable: Any = tensor._source
+        return (
+            tensor._type is field.type
+            and variable.graph is self.graph
+            and (field.rank == 1 or line[1] == 1)
+            and (field.direction == "input" or (line[2] != 0 and not variable.constant))
+        )
 
     def check(self, field: Field, value: Any) -> Connection:
         """What one vertex is given for one field."""
@@ -77,7 +72,7 @@ class Signature:
     def check_each(self, connections: Mapping[str, Any] | None, count: int) -> dict[str, Any]:
         """For `add_vertices`: by field, a tensor, an array or a list with an item a vertex."""
         checked = {}
-        for name, items in self._items(connections):
+        for name, items in self.items(connections):
             field = self.field(name)
             checked[name] = self._each(field, items, count)
         return checked
@@ -108,7 +103,7 @@ class Signature:
                 return values.reshape(count)
         return [self.check(field, item) for item in items]
 
-    def _items(self, connections: Mapping[str, Any] | None) -> Any:
+    def items(self, connections: Mapping[str, Any] | None) -> Any:
         if type(connections) is dict or isinstance(connections, Mapping):
             return connections.items()
         if connections is not None:

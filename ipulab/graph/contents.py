@@ -74,9 +74,8 @@ def contents_of(graph: Graph) -> Contents:
     graph._mapping.intervals([])  # applies the pending mappings
     vertices, edges = [], 0
     for compute_set in graph._compute_sets:
-        for signature, singles, batches in compute_set._by_type():
-            single_tiles = np.array([vertex._tile for vertex in singles], np.int64)
-            tiles = np.concatenate([single_tiles, *(batch._tiles for batch in batches)])
+        for table in compute_set._filled_tables():
+            signature, tiles = table.signature, table.tiles
             edges += len(tiles) * sum(f.direction != "state" for f in signature.type.fields)
             counted = _by_tile(tiles, np.ones_like(tiles))
             vertices.append(VertexInfo(compute_set.name, signature.type.name, *counted))

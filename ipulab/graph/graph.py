@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ipulab.errors import Site, user_site
 from ipulab.graph import arguments, strides
 from ipulab.graph.arguments import refuse, shown
-from ipulab.graph.compute_set import ComputeSet, FieldRef, VertexBatch, VertexRef
+from ipulab.graph.compute_set import TILE, ComputeSet, FieldRef, VertexBatch, VertexRef, VertexTable
 from ipulab.graph.connections import Signature
 from ipulab.graph.estimates import Estimator, as_estimate
 from ipulab.graph.fifo import Fifo
@@ -87,7 +87,9 @@ class Graph:
         return self._allocate_with(values, as_type(type), shape, name, where, constant=True)
 
     def add_array(self, values: Any, name: str = "", *, tiles: Any = None) -> Tensor:
-        """A variable that starts with `values`, 64-bit ones narrowed. By default mapped linearly."""
+        """A variable that starts with `values`, 64-bit ones narrowed. It is mapped linearly
+        unless `tiles` is given.
+        """
         name = self._variable_name(name, "variable")
         array = host_array(values, f"add_array for {name!r}")
         what = f"{name!r} (shape {array.shape})"
@@ -121,12 +123,13 @@ class Graph:
 
     def set_tile_mapping(self, tensor: Tensor | VertexRef, tiles: Any) -> None:
         """Put a vertex on a tile, or a tensor on one tile or on an array of them."""
-        if isinstance(tensor, VertexRef):
-            self._own(tensor, VertexRef, "set_tile_mapping")
-            tensor._tile = tile_number(tiles, tensor._signature.type.name, self._num_tiles)
-            return
-        tensor_argument(tensor, "The first argument of set_tile_mapping", self)
-        if isinstance(tiles, np.integer):
+        if type(tensor) is not Tensor or tensor._source.graph is not self:
+            if isinstance(tensor, VertexRef):
+                name = self._own(tensor, VertexRef, "set_tile_mapping")
+                tensor._table.set(tensor._row, TILE, tile_number(tiles, name, self._num_tiles))
+                return
+            tensor_argument(tensor, "The first argument of set_tile_mapping", self)
+        if type(tiles) is not int and isinstance(tiles, np.integer):
             tiles = int(tiles)
         if type(tiles) is not int or not 0 <= tiles < self._num_tiles:
             tiles = tile_intervals(tiles, tensor.shape, str(tensor), self._num_tiles)
@@ -154,14 +157,12 @@ class Graph:
         tile: int | None = None,
     ) -> VertexRef:
         """Add one vertex. `connections` gives a tensor for each edge, and values for its state."""
-        signature = self._signature(compute_set, vertex_type)
+        table = self._table(compute_set, vertex_type)
         if type(tile) is not int or not 0 <= tile < self._num_tiles:
-            tile = self._tile(tile, signature.type.name)
-        checked = signature.check_all(connections)
-        vertex = VertexRef(signature, compute_set._count, user_site(), tile, checked)
-        compute_set._singles.setdefault(signature, []).append(vertex)
+            tile = self._tile(tile, table.signature.type.name)
+        row = table.add(compute_set._count, tile, user_site(2), connections)
         compute_set._count += 1
-        return vertex
+        return VertexRef(table, row)
 
     def add_vertices(
         self,
@@ -176,8 +177,8 @@ class Graph:
 
         A scalar state value, and everything in `shared`, goes whole to all of them.
         """
-        signature = self._signature(compute_set, vertex_type)
-        name = signature.type.name
+        table = self._table(compute_set, vertex_type)
+        signature, name = table.signature, table.signature.type.name
         where = tile_numbers(tiles, name, self._num_tiles).astype(np.int64)
         if where.ndim != 1:
             raise refuse(
@@ -188,9 +189,10 @@ class Graph:
         for field in each.keys() & whole.keys():
             problem = f"Field {field!r} of {name} is in both connections and shared."
             raise refuse(problem, "Keep it in one of them.")
-        batch = VertexBatch(signature, compute_set._count, user_site(), where, each, whole)
+        site = table.sites.setdefault(user_site(), len(table.sites))
+        batch = VertexBatch(table, compute_set._count, site, where, each, whole)
         if len(batch):
-            compute_set._batches.setdefault(signature, []).append(batch)
+            table.batches.append(batch)
             compute_set._count += len(batch)
         return batch
 
@@ -200,15 +202,18 @@ class Graph:
             raise refuse(f"connect got {shown(field)}.", 'Give it a field: vertex["name"].')
         vertex = field._vertex
         self._own(vertex, VertexRef, "connect")
-        vertex._connections[field._field.name] = vertex._signature.check(field._field, tensor)
+        vertex._table.connect(vertex._row, field._field, tensor)
 
     def set_perf_estimate(
         self, vertex: VertexRef | VertexBatch, cycles: Any, flops: int = 0
     ) -> None:
         """Charge a vertex this many of one worker's cycles, instead of counting them."""
-        self._own(vertex, (VertexRef, VertexBatch), "set_perf_estimate")
-        given = cycles if isinstance(cycles, tuple) else (cycles, flops)
-        vertex._estimate = as_estimate(given, vertex._signature.type.name)
+        name = self._own(vertex, (VertexRef, VertexBatch), "set_perf_estimate")
+        estimate = as_estimate(cycles if isinstance(cycles, tuple) else (cycles, flops), name)
+        if isinstance(vertex, VertexBatch):
+            vertex._estimate = estimate
+        else:
+            vertex._table.estimates[vertex._row] = estimate
 
     def register_perf_estimator(self, vertex_type: Any, estimator: Estimator) -> None:
         """Have `estimator(vertex, target)` give the cycles of every vertex of a type."""
@@ -312,7 +317,7 @@ class Graph:
         self._initial_values.pop(key, None)  # The new values go last, and the old ones are freed.
         self._initial_values[key] = InitialValue(tensor, stored, user_site())
 
-    def _signature(self, compute_set: ComputeSet, vertex_type: Any) -> Signature:
+    def _table(self, compute_set: ComputeSet, vertex_type: Any) -> VertexTable:
         if type(compute_set) is not ComputeSet:
             raise refuse(
                 f"A vertex goes in a compute set, not in {shown(compute_set)}.",
@@ -321,15 +326,20 @@ class Graph:
         if compute_set._graph is not self:
             raise refuse(f"Compute set {compute_set.name!r} belongs to another graph.", OTHER_GRAPH)
         resolved = self._codelets.resolve(vertex_type)
-        if id(resolved) not in self._signatures:
-            self._signatures[id(resolved)] = Signature(self, resolved)
-        return self._signatures[id(resolved)]
+        signature = self._signatures.get(id(resolved))
+        if signature is None:
+            signature = self._signatures[id(resolved)] = Signature(self, resolved)
+        if signature not in compute_set._tables:
+            compute_set._tables[signature] = VertexTable(signature)
+        return compute_set._tables[signature]
 
-    def _own(self, vertex: Any, kinds: Any, action: str) -> None:
+    def _own(self, vertex: Any, kinds: Any, action: str) -> str:
+        """Check a reference to vertices of this graph, and return the name of their type."""
         if not isinstance(vertex, kinds):
             raise refuse(f"{action} got {shown(vertex)}.", "Give it what add_vertex returned.")
-        if vertex._signature.graph is not self:
+        if vertex._table.signature.graph is not self:
             raise refuse(f"{action} got {vertex!r}, which belongs to another graph.", OTHER_GRAPH)
+        return vertex._table.signature.type.name
 
     def _add_fifo(self, name: str, type: Any, size: int, to_device: bool) -> Fifo:
         name = arguments.text(name, "The name of a FIFO")

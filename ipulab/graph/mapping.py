@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import itertools
 import threading
 from collections.abc import Sequence
@@ -14,7 +15,17 @@ from ipulab.graph.tensor import Tensor
 from ipulab.graph.windows import Windows, resolve
 
 _ALIGNMENT = 64
+_WORDS = 5
 _applying = threading.Lock()
+
+
+class _Assignments:
+    """Rows of (address, length, stride, itemsize, tile), and by row whatever does not fit them."""
+
+    def __init__(self) -> None:
+        self.rows = array.array("q")
+        self.tensors: dict[int, Tensor] = {}
+        self.tables: dict[int, tuple[Ints, Ints]] = {}
 
 
 class TileMapping:
@@ -24,8 +35,7 @@ class TileMapping:
         self.variables: list[Variable] = []
         self.next_address = 0
         self._addresses = np.zeros(16, np.int64)
-        # A tensor with its one tile, or with the first flat index and tile of each interval.
-        self._pending: list[tuple[Tensor, int | tuple[Ints, Ints]]] = []
+        self._pending = _Assignments()
 
     def add(self, variable: Variable) -> None:
         if len(self.variables) == len(self._addresses):
@@ -36,14 +46,20 @@ class TileMapping:
         self.next_address += (variable.nbytes // _ALIGNMENT + 1) * _ALIGNMENT
 
     def assign(self, tensor: Tensor, tiles: int | tuple[Ints, Ints]) -> None:
-        self._pending.append((tensor, tiles))
+        """`tiles` is one tile, or the first flat index and the tile of each interval."""
+        pending, line = self._pending, tensor._as_line()
+        if line is None:
+            pending.tensors[len(pending.rows) // _WORDS], line = tensor, (0, 0, 0)
+        if not isinstance(tiles, int):
+            pending.tables[len(pending.rows) // _WORDS], tiles = tiles, 0
+        pending.rows.fromlist([*line, tensor._itemsize, tiles])
 
     def intervals(self, variables: Sequence[Variable]) -> tuple[Ints, Ints]:
         """The (starts, tiles) of these variables, which are in the graph's order, as one table."""
         with _applying:
-            if self._pending:
+            if self._pending.rows:
                 self._apply(self._pending)
-                self._pending = []
+                self._pending = _Assignments()
         whole = [(v.address, v.mapping) for v in variables if isinstance(v.mapping, int)]
         tables = [v.mapping for v in variables if not isinstance(v.mapping, int)]
         whole_starts, whole_tiles = np.array(whole, np.int64).reshape(-1, 2).T
@@ -62,11 +78,10 @@ class TileMapping:
     def _numbers(self, addresses: Ints) -> Ints:
         return np.searchsorted(self._addresses[: len(self.variables)], addresses, "right") - 1
 
-    def _apply(self, pending: list[tuple[Tensor, int | tuple[Ints, Ints]]]) -> None:
-        windows = Windows.of([tensor for tensor, _ in pending])
-        first = offsets(windows.sizes)
-        whole = np.array([tiles if isinstance(tiles, int) else 0 for _, tiles in pending])
-        tables = [(k, t) for k, (_, t) in enumerate(pending) if not isinstance(t, int)]
+    def _apply(self, pending: _Assignments) -> None:
+        rows = np.array(pending.rows).reshape(-1, _WORDS)
+        windows = Windows.of_lines(rows[:, :3], rows[:, 3], pending.tensors)
+        first, whole, tables = offsets(windows.sizes), rows[:, 4], pending.tables.items()
         runs = resolve(windows)
         if tables:
             bounds = np.concatenate([first, *(first[k] + table[0] for k, table in tables)])

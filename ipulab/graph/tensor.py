@@ -96,20 +96,25 @@ class Tensor:
         axis = 0
         try:  # Plain integers and slices are what building loops use, so they come first.
             for item in keys:
-                if type(item) is int or isinstance(item, np.integer):
-                    offset += range(shape[axis])[item] * steps[axis]
+                if type(item) is int and 0 <= item < shape[axis]:
+                    offset += item * steps[axis]
                 elif type(item) is slice:
-                    chosen = range(shape[axis])[item]
-                    length, step = len(chosen), steps[axis]
-                    offset += chosen.start * step
-                    kept_shape += (length,)
-                    kept_steps += (step * chosen.step if length > 1 else step,)
+                    start, stop, by = item.indices(shape[axis])
+                    length, step = -((start - stop) // by), steps[axis]
+                    offset += start * step
+                    kept_shape += (length if length > 0 else 0,)
+                    kept_steps += (step * by if length > 1 else step,)
+                elif type(item) is int or isinstance(item, np.integer):
+                    offset += range(shape[axis])[item] * steps[axis]
                 else:
                     break
                 axis += 1
             else:
-                shape, steps = kept_shape + shape[axis:], kept_steps + steps[axis:]
-                return Tensor(self._source, self._type, self._itemsize, offset, shape, steps)
+                if axis < len(shape):
+                    kept_shape += shape[axis:]
+                    kept_steps += steps[axis:]
+                source, size = self._source, self._itemsize
+                return Tensor(source, self._type, size, offset, kept_shape, kept_steps)
         except (IndexError, TypeError, ValueError):
             pass  # NumPy words the problem, below.
         from ipulab.graph.indexing import index
@@ -209,6 +214,17 @@ class Tensor:
     @property
     def _depth(self) -> int:
         return self._source.depth if isinstance(self._source, Composite) else 0
+
+    def _as_line(self) -> tuple[int, int, int] | None:
+        """(address, length, stride), if this is a plain view of a variable with rank 0 or 1.
+
+        Building loops hand over such views by the hundred thousand. Kept as objects, they would
+        take a kilobyte a vertex, and the garbage collector would be the loop's largest cost.
+        """
+        shape = self._shape
+        if len(shape) > 1 or type(self._source) is not Variable:
+            return None
+        return (self._offset, shape[0], self._strides[0]) if shape else (self._offset, 1, 1)
 
     def _window(self, offset: int, shape: Shape, steps: Shape) -> Tensor:
         return Tensor(self._source, self._type, self._itemsize, offset, shape, steps)

@@ -57,6 +57,18 @@ class Windows:
         )
 
     @classmethod
+    def of_lines(cls, lines: Ints, itemsize: Ints | int, others: dict[int, Tensor]) -> Windows:
+        """From rows of (address, length, stride), but for those that `others` has a tensor for."""
+        address, length, stride = lines.T.copy()
+        sizes, source = np.zeros_like(address) + itemsize, np.full_like(address, -1)
+        windows = cls(address, length[:, None], stride[:, None], sizes, source, ())
+        if not others:
+            return windows
+        rows = np.arange(len(lines))
+        rows[list(others)] = len(lines) + np.arange(len(others))
+        return cls.join([windows, cls.of(list(others.values()))]).take(rows)
+
+    @classmethod
     def join(cls, batches: Sequence[Windows]) -> Windows:
         if len(batches) == 1:
             return batches[0]

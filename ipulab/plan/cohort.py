@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipulab.errors import GraphError, Site, located
-from ipulab.graph.compute_set import VertexBatch, VertexRef
-from ipulab.graph.connections import Signature
+from ipulab.graph.compute_set import NUMBER, SITE, VertexTable
 from ipulab.graph.runs import Ints, offsets, spread
 from ipulab.graph.tensor import Tensor
 from ipulab.graph.windows import Windows
@@ -35,28 +34,16 @@ class State(NamedTuple):
 class Cohort:
     """Vertices added one by one come first, then those of each batch."""
 
-    def __init__(
-        self,
-        set_name: str,
-        signature: Signature,
-        singles: list[VertexRef],
-        batches: list[VertexBatch],
-    ) -> None:
+    def __init__(self, set_name: str, table: VertexTable) -> None:
         self.set_name = set_name
-        self.type = signature.type
-        self._accurate_half = signature.graph.target.accurate_half
-        self._singles, self._batches = singles, batches
-        self._adders: list[VertexRef | VertexBatch] = [*singles, *batches]
-        self._counts = np.array([1] * len(singles) + [len(batch) for batch in batches])
-        adder, place = spread(self._counts)
-        self.numbers = np.array([each._number for each in self._adders])[adder] + place
-        self.tiles = np.concatenate(
-            [np.array([each._tile for each in singles], np.int64), *(b._tiles for b in batches)]
-        )
-        sites = [each._site for each in self._adders]
-        self.sites: list[Site] = list(dict.fromkeys(sites))
-        number_of = {site: k for k, site in enumerate(self.sites)}
-        self.site_of = np.fromiter(map(number_of.__getitem__, sites), np.int64)[adder]
+        self.type = table.signature.type
+        self.tiles, self.sites = table.tiles, list(table.sites)
+        self._table, self._rows = table, table.rows
+        batches = table.batches
+        batch, place = spread(np.array([len(each) for each in batches], np.int64))
+        first, site = np.array([(b._number, b._site) for b in batches], np.int64).reshape(-1, 2).T
+        self.numbers = np.concatenate([self._rows[:, NUMBER], first[batch] + place])
+        self.site_of = np.concatenate([self._rows[:, SITE], site[batch]])
         if (self.tiles < 0).any():
             remedy = "Give add_vertex tile=, or call graph.set_tile_mapping(vertex, tile)."
             raise self.error(int(self.tiles.argmin()), "is not mapped to a tile", remedy)
@@ -81,31 +68,45 @@ class Cohort:
 
     def given_estimates(self) -> Ints:
         """(cycles, flops) from `set_perf_estimate` for each vertex, or (-1, -1)."""
-        if not any(each._estimate for each in self._adders):
-            return np.full((len(self), 2), -1)
-        given = [each._estimate or (-1, -1) for each in self._adders]
-        return np.repeat(np.array(given, np.int64), self._counts, axis=0)
+        figures, table = np.full((len(self), 2), -1), self._table
+        if table.estimates:
+            figures[list(table.estimates)] = list(table.estimates.values())
+        first = table.count
+        for batch in table.batches:
+            figures[first : first + len(batch)] = batch._estimate or -1
+            first += len(batch)
+        return figures
 
     def _connections(self, field: Field) -> Iterator[tuple[int, int, Any, bool]]:
         """For each group of vertices: its first row, its size, what it got, and if it shares it."""
-        default = None
+        table, default = self._table, None
         if field.default is not None:
-            default = encode(field.default, field.type, field.name, self._accurate_half)
+            accurate_half = table.signature.graph.target.accurate_half
+            default = encode(field.default, field.type, field.name, accurate_half)
             default = default.reshape(-1 if field.rank else ())
-        singles = [vertex._connections.get(field.name, default) for vertex in self._singles]
-        for row, connection in enumerate(singles):
-            if connection is None:
-                raise self._missing(row, field)
-        if singles:
-            yield 0, len(singles), singles, False
-        first = len(singles)
-        for batch in self._batches:
+        if table.count:
+            yield 0, table.count, self._singles(field, default), False
+        first = table.count
+        for batch in table.batches:
             shares = field.name not in batch._each
             given = batch._shared.get(field.name, default) if shares else batch._each[field.name]
             if given is None:
                 raise self._missing(first, field)
             yield first, len(batch), given, shares
             first += len(batch)
+
+    def _singles(self, field: Field, default: Any) -> Windows | list[Any]:
+        table = self._table
+        others: dict[int, Any] = table.others[field.name]
+        column = table.columns.get(field.name)
+        given = self._rows[:, column + 1] >= 0 if column else np.zeros(table.count, bool)
+        given[list(others)] = True
+        if default is None and not given.all():
+            raise self._missing(int(given.argmin()), field)
+        if column:
+            itemsize = table.signature.graph._itemsize(field.type)
+            return Windows.of_lines(self._rows[:, column : column + 3], itemsize, others)
+        return [others.get(row, default) for row in range(table.count)]
 
     def _missing(self, vertex: int, field: Field) -> GraphError:
         if field.direction == "state":
@@ -119,7 +120,9 @@ class Cohort:
     def _edges(self, field: Field) -> Edges:
         parts = []
         for first, count, given, shares in self._connections(field):
-            if isinstance(given, Tensor) and not shares:
+            if isinstance(given, Windows):
+                windows, vertex = given, np.arange(count)
+            elif isinstance(given, Tensor) and not shares:
                 windows, vertex = Windows.of([given]).unstack()[0], np.arange(count)
                 if field.rank == 2:
                     windows, vertex = windows.unstack()

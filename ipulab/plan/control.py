@@ -124,7 +124,7 @@ class Lowering:
     def _choose(
         self, program: p.Choice, cases: list[tuple[Op, int, Fragment]], default: Fragment
     ) -> Fragment:
-        """The tests, a jump to the default, then each case with a jump to the end, then the default."""
+        """The tests, a jump to the default, each case with a jump to the end, the default."""
         sizes = [len(branch) + 1 for _, _, branch in cases]
         starts = list(itertools.accumulate(sizes, initial=len(cases) + 1))
         tests = [(op, 0, _as_int64(value), starts[k] - k) for k, (op, value, _) in enumerate(cases)]

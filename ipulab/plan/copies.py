@@ -28,7 +28,7 @@ class CopyPlanner:
         self._moves: dict[Copy, Moves] = {}
 
     def groups(self, copies: Sequence[Copy]) -> list[Group]:
-        """Adjacent copies, cut before each that writes what the group uses or reads what it writes."""
+        """Adjacent copies, cut before each one that depends on the group so far."""
         self._work_out([copy for copy in dict.fromkeys(copies) if copy not in self._moves])
         if len(copies) == 1:
             return [tuple(copies)]

@@ -70,6 +70,8 @@ def copy_steps(target: Target, moves: Moves, name: str, **more: Any) -> list[Ste
     if not len(moves):
         return []
     traffic = traffic_of(moves)
+    filling = moves["source_stride"] == 0  # One value is loaded once, however often it is stored.
+    traffic = traffic._replace(source_pieces=np.where(filling, 1, traffic.source_pieces))
     step = Step("compute", "on-tile copy", name, moves=moves, **more)
     copied = totals(traffic.destination, traffic.bytes, target.num_tiles)
     return [measured(step, timing.copy_cycles(target, traffic), copied=copied)]
@@ -95,7 +97,7 @@ def traffic_of(moves: Moves, overlap: Overlap | None = None) -> timing.Traffic:
 
 
 def measured(step: Step, busy: Ints, **amounts: Ints) -> Step:
-    """The step with its figures, which are given for all tiles and kept for those that take part."""
+    """The step with these figures for all tiles, kept only for the tiles that take part."""
     tiles = np.flatnonzero(busy + sum(amounts.values()))
     none = np.zeros(len(tiles), np.int64)
     figures: dict[str, Any] = {"sent": none, "received": none, "copied": none}

@@ -24,7 +24,7 @@ def plan_compute_set(
 ) -> list[int]:
     """The tasks that `Execute` runs. `fetch` is another role and name for the first exchange."""
     name, target = compute_set.name, work.target
-    cohorts = [Cohort(name, *group) for group in compute_set._by_type()]
+    cohorts = [Cohort(name, table) for table in compute_set._filled_tables()]
     if not cohorts:
         return []
     for cohort in cohorts:

@@ -10,6 +10,7 @@ import numpy as np
 from ipulab.graph.runs import Ints, Runs, cut, offsets
 from ipulab.graph.tensor import Tensor
 from ipulab.graph.windows import Windows
+from ipulab.plan.coalesce import coalesce
 from ipulab.plan.placement import Pieces, Placement
 from ipulab.plan.steps import HOST, MOVE, Moves
 
@@ -67,7 +68,8 @@ def copy_moves(placement: Placement, pairs: Sequence[tuple[Tensor, Tensor]]) -> 
             bounds = offsets(source.runs.length), offsets(destination.runs.length)
             source, destination = _cut(source, bounds[1]), _cut(destination, bounds[0])
             owner = source.runs.owner
-            yield make_moves(source, destination, windows[0].itemsize[owner], numbers[owner])
+            size = windows[0].itemsize[owner]
+            yield coalesce(make_moves(source, destination, size, numbers[owner]))
 
     return concatenate(tables())
 

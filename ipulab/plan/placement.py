@@ -120,6 +120,6 @@ class Placement:
             self._stops[interval[:1]] - 1 + self._shift[interval[:1]]
         )
         return refuse(
-            f"An element of a reinterpreted view lies partly on one tile and partly on another, at {where}.",
-            "Map all the bytes of each element to the same tile.",
+            f"An element lies partly on one tile and partly on another, at {where}.",
+            "Map all the bytes of each element of a reinterpreted view to the same tile.",
         )

@@ -30,7 +30,7 @@ class ControlProgram:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Plan:
-    """The engine's memory is the variables, the buffers, and from `state_start` the vertex state."""
+    """Memory holds the variables, the buffers, and from `state_start` on the vertex state."""
 
     target: Target
     placement: Placement

@@ -35,7 +35,7 @@ _MOST_LINES = 1000
 
 
 class Engine:
-    """Runs programs on a graph. Memory starts at zero or its initial values, and lasts between runs.
+    """Runs programs on a graph. Memory starts at zero or its initial values, and outlasts a run.
 
     Results depend on the programs and `seed` alone, not on `threads`, the number of host threads.
     `debug` interprets the vertices, so that breakpoints work and dubious reads are reported.

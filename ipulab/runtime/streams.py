@@ -109,7 +109,7 @@ class Sink(Stream):
 
 
 class Source(Stream):
-    """A function cannot be copied. What an engine draws from it is queued for the engine's forks."""
+    """A function cannot be copied, so what an engine draws from it is queued for its forks."""
 
     def __init__(
         self, fifo: Fifo, target: Target, function: Callable[[], Any], parent: Source | None = None

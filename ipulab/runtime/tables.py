@@ -44,7 +44,7 @@ SENDER = words("tile", "plan", "length", "heard")
 RING = words("address", "length", "position", "chunk", "to_device")
 FRAME = words("iteration", "span", "phases")
 
-# After the codelet's words, a thread's context holds where its counters are and its workers' clocks.
+# After the codelet's words, a context holds the thread's counters' address and workers' clocks.
 COUNTERS_BASE = CONTEXT_WORDS
 WORKER_CLOCKS = CONTEXT_WORDS + 1
 

@@ -64,7 +64,7 @@ def test_a_layout_sets_the_state_bytes_and_the_limits():
 
     assert build(Compact, 2047, rows=3).memory.by_category["vertex state"][0] == 4 + 8 + 3 * 4
     with pytest.raises(
-        ipu.GraphError, match="2,048 elements in field 'x'.*SHORT_SPAN allows 2,047"
+        ipu.GraphError, match=r"2,048 elements in field 'x'.*SHORT_SPAN allows 2,047"
     ):
         build(Compact, 2048, rows=0)
     with pytest.raises(ipu.GraphError, match="SCALED_PTR32, which ipu2 lacks"):
