@@ -1,0 +1,202 @@
+"""A rehearsal: a private copy of an engine, to step through and look into.
+
+This is the one place that reads an engine's plan on behalf of the stepper views. They move with
+the ordinary `Stepper`, and nothing that they do reaches the engine that they were given.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipulab.graph import arguments
+from ipulab.graph.lookup import LookupParts
+from ipulab.graph.runs import Ints
+from ipulab.graph.tensor import Tensor
+from ipulab.machine.formats import decode, storage_dtype
+from ipulab.plan.moves import host_moves
+from ipulab.plan.workspace import Op
+from ipulab.runtime.device import Device
+from ipulab.runtime.engine import Engine
+from ipulab.runtime.faults import total_phases
+from ipulab.runtime.printer import Printer
+from ipulab.runtime.run import Run
+from ipulab.runtime.stepper import Stepper
+from ipulab.runtime.streams import Source, TapedHost
+
+# For a position, the INT tensors to overwrite when the run gets there, and their values.
+Writes = Mapping[int, Sequence[tuple[Tensor, int]]]
+
+_MOST_PRINTS = 20_000  # Each costs a return to Python, which would slow a long jump.
+_KEPT_LINES = 40
+_LONGEST_LINE = 300
+
+
+class LookupInfo(NamedTuple):
+    """One JDL lookup, which a program may run in several places."""
+
+    parts: LookupParts
+    program: int
+    places: frozenset[int]  # in the outline
+    stages: tuple[tuple[str, str], ...]  # the kind and the name of each of its phases
+    starts: frozenset[int]  # its first instruction at each place
+    addresses: Ints  # of each sender's part of the data
+    lengths: Ints  # of those parts, in elements
+
+
+def lookups_of(engine: Engine) -> list[LookupInfo]:
+    """The lookups of all the engine's programs, in reading order."""
+    plan, found = engine._device.plan, []
+    for index, program in enumerate(plan.programs):
+        code = program.code
+        looking = code[code["op"] == Op.LOOKUP]
+        for number in dict.fromkeys(looking["index"].tolist()):
+            places = looking["place"][looking["index"] == number]
+            rows = np.flatnonzero(np.isin(code["place"], places) & (code["op"] <= Op.PRINT))
+            rows = rows.reshape(len(places), -1)
+            steps = [plan.tasks[task].step for task in code["index"][rows[0]]]
+            task = plan.tasks[number]
+            info = LookupInfo(
+                task.subject.parts,
+                index,
+                frozenset(places.tolist()),
+                tuple((step.kind, step.name) for step in steps),
+                frozenset(rows[:, 0].tolist()),
+                task.moves["source"],
+                task.subject.lengths[:-1],
+            )
+            found.append(info)
+    return found
+
+
+class Reader:
+    """Reads one tensor again and again. `owners` has the tile of each element."""
+
+    def __init__(self, device: Device, tensor: Tensor) -> None:
+        self._device, self._tensor = device, tensor
+        self._tables = list(host_moves(device.plan.placement, [tensor], to_host=True))
+        tiles = [np.repeat(moves["source_tile"], moves["count"]) for moves in self._tables]
+        self.owners = np.concatenate([np.zeros(0, np.int32), *tiles]).reshape(tensor.shape)
+
+    def values(self) -> NDArray[Any]:
+        return self._device.values(self._tensor, self._tables)
+
+
+@dataclasses.dataclass
+class _Transcript(Printer):
+    """Keeps the end of the output instead of writing it. Going back in a run takes lines back."""
+
+    tail: tuple[str, ...] = ()
+    total: int = 0  # lines so far
+
+    @property
+    def room(self) -> int:
+        return self.most_lines - self.shown
+
+    @property
+    def keeps(self) -> bool:
+        return False
+
+    def write(self, text: str) -> None:
+        if not self.room:
+            return
+        lines = text.split("\n")
+        if (extra := len(lines) - _KEPT_LINES + 2) > 1:
+            lines[-extra:] = [f"... and {extra:,} more lines"]
+        self.shown += 1
+        if not self.room:
+            lines.append(f"... whatever follows the first {self.shown:,} prints is left out")
+        cut = (line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in lines)
+        self.tail, self.total = (*self.tail, *cut)[-_KEPT_LINES:], self.total + len(lines)
+
+    def finish(self, total: int) -> None:
+        """`write` has already said what is left out."""
+
+
+class _SteeredRun(Run):
+    """Makes its `writes` whenever it passes their positions, so that a replay makes them too."""
+
+    writes: Writes
+
+    def advance(self, limit: int = -1) -> None:
+        for position in sorted(self.writes):
+            if self.position <= position <= limit:
+                super().advance(position)
+                for tensor, value in self.writes[position]:
+                    self.device.write(tensor, np.array([value], np.int32), "A selector")
+        super().advance(limit)
+
+
+class Rehearsal:
+    """One program of a fork of `engine`, waiting at its start."""
+
+    def __init__(self, engine: Engine, index: int = 0, writes: Writes | None = None) -> None:
+        programs = engine._device.plan.programs
+        index = arguments.integer(index, "The index of the program", 0, len(programs) - 1)
+        self._engine = fork = engine.fork()
+        self._device, self._plan = fork._device, fork._device.plan
+        # Compiled vertices give the same bits, and a button must not stop at a breakpoint.
+        self._device.written = None
+        host = TapedHost(fork._streams)
+        self._run = _SteeredRun(self._device, programs[index], host, fork._threads, 0)
+        self._run.printer, self._run.writes = _Transcript(_MOST_PRINTS), dict(writes or {})
+        self.stepper = Stepper(self._run)
+        self.target = fork.target
+        self.outline = programs[index].outline
+        self.num_phases = total_phases(programs[index].code)  # None if that depends on data
+
+    @property
+    def calls_user(self) -> bool:
+        """Whether running ahead would draw values from a function of the user's."""
+        return any(isinstance(stream, Source) for stream in self._engine._streams.values())
+
+    @property
+    def printed(self) -> tuple[tuple[str, ...], int]:
+        """The last lines printed up to the stepper's position, and the number of all lines."""
+        printer = self._run.printer
+        assert isinstance(printer, _Transcript)
+        return printer.tail, printer.total
+
+    def used_tiles(self) -> Ints:
+        """Those that take part in any phase of the program."""
+        code, used = self._run.program.code, np.zeros(self.target.num_tiles, bool)
+        for number in np.unique(code["index"][code["op"] <= Op.PRINT]):
+            used[self._plan.tasks[number].step.tiles] = True
+        return np.flatnonzero(used)
+
+    def variables(self) -> list[Tensor]:
+        """Each variable and constant as a whole, in the order in which they were added."""
+        tensors = []
+        for v in self._plan.placement.variables:
+            strides = [v.itemsize] * len(v.shape)
+            for axis in reversed(range(len(v.shape) - 1)):
+                strides[axis] = strides[axis + 1] * v.shape[axis + 1]
+            tensors.append(Tensor(v, v.type, v.itemsize, v.address, v.shape, tuple(strides)))
+        return tensors
+
+    def differs_from(self, engine: Engine) -> list[bool]:
+        """For each of `variables`, whether it now holds something other than it does in `engine`."""
+        ours, theirs = self._device.memory.data, engine._device.memory.data
+        spans = (slice(v.address, v.address + v.nbytes) for v in self._plan.placement.variables)
+        return [not np.array_equal(ours[span], theirs[span]) for span in spans]
+
+    def own(self, tensor: Any, action: str) -> Tensor:
+        """`tensor`, if it is a tensor of the engine's graph."""
+        return self._engine._own(tensor, action)
+
+    def reader(self, tensor: Tensor) -> Reader:
+        return Reader(self._device, tensor)
+
+    def is_about_to_start(self, lookup: LookupInfo) -> bool:
+        return int(self._run.registers["pc"]) in lookup.starts
+
+    def part(self, lookup: LookupInfo, sender: int, offsets: Sequence[int]) -> NDArray[Any]:
+        """Elements of the `sender`-th sender's part of the data, at a lookup's own offsets."""
+        type, accurate_half = lookup.parts.data.element_type, self.target.accurate_half
+        dtype, start = storage_dtype(type, accurate_half), lookup.addresses[sender]
+        stored = self._device.memory[start : start + lookup.lengths[sender] * dtype.itemsize]
+        return np.asarray(decode(stored.view(dtype)[list(offsets)], type, accurate_half))

@@ -1,0 +1,113 @@
+"""What the two stepper views share: a position in a `Playback`, and its way to the browser."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import traitlets
+
+from ipulab.graph import arguments
+from ipulab.runtime.engine import Engine
+from ipulab.views.arguments import wrong_source
+from ipulab.views.base import Question, View
+from ipulab.views.playback import Frame, Playback
+from ipulab.views.scene import colour_of
+from ipulab.views.sheet import Sheet
+
+_FURTHEST = 2**53 - 1  # the largest integer that a browser holds exactly
+_EXPORT_PHASES = 2000
+_EXPORT_SECONDS = 20.0
+_FIGURE_LINES = 8
+
+
+def check_engine(view: str, engine: object) -> None:
+    if not isinstance(engine, Engine):
+        raise wrong_source(view, engine, "an Engine, which it steps through on a copy")
+
+
+class SteppingView(View):
+    """A subclass sets `_playback`, and draws the middle of a frame in `_draw_frame`."""
+
+    _styles = ("stepper.css",)
+    _playback: Playback
+
+    position = traitlets.Any(0, help="The number of phases done.").tag(sync=True)
+
+    def _draw_frame(self, sheet: Sheet, frame: Frame) -> None:
+        raise NotImplementedError
+
+    def _is_doomed(self, frame: Frame) -> bool:
+        """Whether to show the run's failure, if it has one, with this frame."""
+        last = self._playback.last
+        return last is not None and frame["position"] + frame.get("ahead", 0) >= last
+
+    @traitlets.validate("position")
+    def _check_position(self, proposal: Any) -> int:
+        position = arguments.integer(proposal.value, "The position", 0, 2**63 - 1)
+        position = self._playback.clamp(min(position, _FURTHEST))
+        # The browser finds the end for itself, in short runs that leave the kernel free.
+        if "position" not in self._property_lock and position > self._playback.reached:
+            self._playback.go(position)
+        return self._playback.clamp(position)
+
+    def _data(self) -> dict[str, Any]:
+        return self._playback.extent()
+
+    def _answer(self, kind: str, key: Any) -> Any:
+        first, wanted = (arguments.integer(each, "The position", 0, _FURTHEST) for each in key)
+        return self._playback.window(first, wanted)
+
+    def _first_questions(self) -> Iterator[Question]:
+        self._playback.frame(self.position)
+        position = self._playback.clamp(self.position)
+        yield "frames", [max(0, position - 8), position]
+
+    def _export_questions(self) -> Iterator[Question]:
+        """The present position, and then the run from its start, for as long as is reasonable."""
+        yield from self._first_questions()
+        playback, deadline = self._playback, time.monotonic() + _EXPORT_SECONDS
+        first = 0
+        while first == playback.clamp(first) < _EXPORT_PHASES and time.monotonic() < deadline:
+            frames = playback.window(first, first)["frames"]
+            if frames:
+                yield "frames", [first, frames[-1]["position"]]
+                first = frames[-1]["position"] + 1
+
+    def _progress(self, frame: Frame) -> str:
+        last, done = self._playback.last, frame["position"]
+        of = "" if last is None or self._playback.failure else f" of {last:,}"
+        return f"{done:,}{of} phase{'s' * (bool(of) and last != 1 or not of and done != 1)} done"
+
+    def _describe(self) -> str:
+        frame = self._playback.frame(self.position)
+        text = f"{self._progress(frame)}. {frame['caption']}"
+        failure = self._failure(frame)
+        return f"{text}\n{failure}" if failure else text
+
+    def _failure(self, frame: Frame) -> str:
+        failure, last = self._playback.failure, self._playback.last
+        if failure is None or not self._is_doomed(frame):
+            return ""
+        clues = "".join(f"\nprinted: {line}" for line in failure["printed"][-_FIGURE_LINES:])
+        return f"The run fails after {last:,} phases. {failure['text']}{clues}"
+
+    def _draw(self, sheet: Sheet) -> None:
+        frame, theme, top = self._playback.frame(self.position), sheet.theme, sheet.y
+        sheet.left += 12
+        terms = self._progress(frame), f"{frame['kind']} {frame['name']}", frame["cost"]
+        sheet.note("  ·  ".join(term for term in terms if term))
+        sheet.y -= 4
+        sheet.paragraph(frame["caption"], size=14)
+        sheet.left -= 12
+        sheet.box(sheet.left, top, 5, sheet.y - top - 4, colour_of(frame["colour"], theme))
+        if failure := self._failure(frame):
+            sheet.paragraph(failure, colour=theme.error, max_lines=16)
+        sheet.y += 4
+        self._draw_frame(sheet, frame)
+        if lines := frame["printed"]["lines"][-_FIGURE_LINES:]:
+            sheet.paragraph("Printed", bold=True)
+            for line in lines:
+                sheet.text(sheet.left, sheet.y + 6, line, mono=True, max_width=sheet.width)
+                sheet.y += 17
