@@ -29,6 +29,7 @@ import traitlets
 
 from ipulab.errors import IPULabError, located, suggestion
 from ipulab.views import export, lifetime
+from ipulab.views.arguments import choice
 from ipulab.views.palette import THEMES
 from ipulab.views.sheet import NotebookFigure, Sheet
 from ipulab.views.wire import pack
@@ -48,14 +49,6 @@ def use(mode: str) -> None:
     """Display every view as its figure ("static"), or live again ("widgets")."""
     global _mode
     _mode = choice("views.use", mode, _MODES)
-
-
-def choice(what: str, value: Any, choices: Iterable[str]) -> str:
-    """`value`, if it is one of `choices`. Otherwise an error that names `what` and offers them."""
-    choices = list(choices)
-    if not isinstance(value, str) or value not in choices:
-        raise IPULabError(located(f"{what} cannot be {value!r}.", suggestion(value, choices)))
-    return value
 
 
 @cache

@@ -10,6 +10,7 @@ from ipulab.plan.outline import Outline
 from ipulab.plan.steps import HOST
 from ipulab.profile.phase import Phase
 from ipulab.views.grids import quantity, tile_ranges
+from ipulab.views.phases import look_of
 
 _MOST_MOVES = 4
 _PURPOSES = {
@@ -25,9 +26,8 @@ def headline(phase: Phase | None, sentence: str) -> dict[str, Any]:
     """What a stepper shows above its picture."""
     if phase is None:
         return {"kind": "start", "colour": "rule", "name": "", "cost": "", "caption": sentence}
-    cost = f"{quantity(phase.cycles, 'cycles')}; {phase.start + phase.cycles:,} so far"
-    colour = "copy" if phase.role == "on-tile copy" else phase.kind
-    labels = {"kind": phase.kind, "colour": colour, "name": _brief(phase.name)}
+    cost = f"{quantity(phase.cycles, 'cycles')}, {phase.start + phase.cycles:,} in all so far"
+    labels = {"kind": phase.kind, "colour": look_of(phase), "name": _brief(phase.name)}
     return {**labels, "cost": cost, "caption": sentence}
 
 
@@ -89,6 +89,8 @@ def _sentence(phase: Phase, outline: Outline) -> str:
         reason = reasons.get(phase.name.rpartition("/")[2], "")
         return f"on {tile_ranges(sources, 2)}, {amount} move within the tile's own memory{reason}"
     purpose = _PURPOSES.get(phase.role, "in an exchange").format(owner)
+    if np.array_equal(np.unique(sources), np.unique(destinations)):
+        return f"{tile_ranges(sources, 2)} exchange {amount} among themselves, {purpose}"
     return f"{doing(destinations, 'receive')} {amount} from {tile_ranges(sources, 2)}, {purpose}"
 
 

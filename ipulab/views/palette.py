@@ -42,6 +42,10 @@ class Theme:
     host: str = "#009e73"
     owners: tuple[str, ...] = OWNERS
 
+    def rgb(self, name: str) -> np.ndarray:
+        """One of the colours above, as RGB in 0..1."""
+        return np.array(to_rgb(getattr(self, name)))
+
     def owner(self, tile: int) -> str:
         """The colour of a tile's elements. A negative tile means unmapped."""
         return self.owners[tile % len(self.owners)] if tile >= 0 else self.empty

@@ -6,12 +6,13 @@ CSS pixels. A colour is named, so that one scene serves both themes:
     "compute"        a colour of the theme
     "compute 0.3"    three tenths of it, and the rest paper
     "on compute"     the ink that reads best on it
+    "owner 7"        that of the elements of tile 7
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,17 @@ Point = tuple[float, float]
 Key = Sequence[tuple[str, str]]  # colours, and what they mean
 
 
-@cache
+@lru_cache(1024)
 def colour_of(name: str, theme: Theme) -> str:
     first, _, rest = name.partition(" ")
     if first == "on":
         return ink_on(colour_of(rest, theme))
-    share, (red, green, blue) = float(rest or 1), theme.rgb(first) - theme.rgb("paper")
-    return to_hex(tuple(theme.rgb("paper") + share * np.array([red, green, blue])))
+    if first == "owner":
+        return theme.owner(int(rest))
+    paper, share = theme.rgb("paper"), float(rest or 1)
+    if paper.mean() < 0.5:
+        share **= 0.7  # A tint is harder to see on black than on white.
+    return to_hex(tuple(paper + share * (theme.rgb(first) - paper)))
 
 
 class Scene:

@@ -84,7 +84,8 @@ class Sheet:
         self.right: float = width - MARGIN
         self.y: float = MARGIN
         self._page_width = width
-        self._figure = NotebookFigure(dpi=_PIXELS_PER_INCH, facecolor=theme.paper, layout="none")
+        self._figure = NotebookFigure(dpi=_PIXELS_PER_INCH, facecolor=theme.paper)
+        self._figure.set_layout_engine("none")
         FigureCanvasAgg(self._figure)
         self.axes = self._figure.add_axes((0, 0, 1, 1))
         self.axes.set_axis_off()
@@ -299,6 +300,19 @@ class Sheet:
         self.y += down * block_height + 4
         return lambda tile: (x[tile], y[tile], side)
 
+    def tile_cards(
+        self, tiles: np.ndarray, fills: np.ndarray, values: np.ndarray, chosen: int | None = None
+    ) -> None:
+        """A few tiles, enlarged and in rows. `fills` and `values` have an entry for every tile."""
+        across = max(1, int((self.width + 4) // 72))
+        for place, tile in enumerate(tiles):
+            x, y = self.left + place % across * 72, self.y + place // across * 52
+            self.tile_card(x, y, 68, 48, tile, fills[tile], compact(values[tile]))
+            if tile == chosen:
+                self.box(x - 1, y - 1, 70, 50, stroke=self.theme.ink, line_width=2, radius=5)
+        if len(tiles):
+            self.y += -(-len(tiles) // across) * 52 + 8
+
     def tile_card(
         self, x: float, y: float, width: float, height: float, tile: int, fill: Any, value: str = ""
     ) -> None:
@@ -312,6 +326,31 @@ class Sheet:
             self.text(x + width / 2, y + height / 2 + 8, value, size=size, bold=True, **style)
         else:
             self.text(x + width / 2, y + height / 2, name, size=11, **style)
+
+    def data_tables(self, tables: Sequence[dict[str, Any]]) -> None:
+        """Tables side by side, each with `headings` and `rows`. Numbers are set to the right."""
+        x, top = self.left, self.y
+        for table in tables:
+            columns = list(zip(table["headings"], *table["rows"], strict=True))
+            texts = [[c if isinstance(c, str) else f"{c:,}" for c in column] for column in columns]
+            widths = np.array([max(text_width(text, 11) for text in column) for column in texts])
+            while widths.sum() + 14 * len(widths) > self.width:
+                widths = np.minimum(widths, widths.max() - 4)
+            if x + widths.sum() + 14 * len(widths) > self.right:
+                x, top = self.left, self.y
+            self.line([x, x + widths.sum() + 14 * (len(widths) - 1)], [top + 18] * 2)
+            for column, cells, width in zip(columns, texts, widths, strict=True):
+                numeric = not all(isinstance(cell, str) for cell in column)
+                style: dict[str, Any] = {"size": 11, "align": "right" if numeric else "left"}
+                for row, text in enumerate(cells):
+                    y = top + 9 + 18 * row + 2 * bool(row)
+                    colour = self.theme.ink if row else self.theme.muted
+                    self.text(
+                        x + width * numeric, y, text, colour=colour, max_width=width + 1, **style
+                    )
+                x += width + 14
+            x += 14
+            self.y = max(self.y, top + 18 * len(texts[0]) + 12)
 
     def value_table(self, table: dict[str, Any]) -> None:
         """Draw a `grids.value_table`. Changed cells are bold and outlined."""

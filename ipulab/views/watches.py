@@ -12,7 +12,7 @@ from ipulab.graph.joining import concat
 from ipulab.graph.tensor import Tensor
 from ipulab.runtime.engine import Engine
 from ipulab.views.arguments import choice
-from ipulab.views.grids import GAP, format_values, quantity, value_table
+from ipulab.views.grids import GAP, format_values, value_table
 
 if TYPE_CHECKING:
     from ipulab.runtime.inspection import Rehearsal
@@ -51,7 +51,7 @@ class Watch:
         tensor, count = self._tensor, int(changed.sum())
         note = f"{tensor.element_type}{list(tensor.shape) if tensor.shape else ''}"
         if count:
-            note += f", {'at least ' * (tensor.size > _WHOLE)}{quantity(count, 'elements')} changed"
+            note += f", {'at least ' * (tensor.size > _WHOLE)}{count:,} changed"
         table = {**self._table, "text": texts, "changed": lit}
         return {"label": self._label, "note": note, "table": table}
 

@@ -86,6 +86,17 @@ function heatLegend(theme, top, unit) {
   return element;
 }
 
+/** A box for a whole number. `choose` gets it, or null when the box is empty. */
+function numberInput(label, last, choose) {
+  const onchange = () =>
+    choose(input.value === "" ? null : clamp(Math.round(input.valueAsNumber), 0, last));
+  const attributes = { type: "number", min: 0, max: last, style: { width: "6.5em" }, onchange };
+  const input = h("input.ipu-input", attributes);
+  const element = h("label.ipu-row", label, input);
+  element.show = (value) => (input.value = value ?? "");
+  return element;
+}
+
 /** A table with a header row. Numbers are set to the right, with commas. */
 function dataTable(headings, rows) {
   const numeric = headings.map((_, i) => rows.some((row) => typeof row[i] === "number"));

@@ -80,3 +80,38 @@ class TileGrid {
     return this.numIpus > 1 ? `tile ${tile} (IPU ${ipu})` : `tile ${tile}`;
   }
 }
+
+/** A few tiles, enlarged and in rows. It has the same methods as `TileGrid`. */
+class TileCards {
+  constructor(tiles, width, { left = 0, top = 0 } = {}) {
+    Object.assign(this, { tiles, left, top, across: Math.max(1, Math.floor((width + 4) / 72)) });
+    this.height = Math.ceil(tiles.length / this.across) * 52;
+  }
+
+  corner(tile) {
+    const place = this.tiles.indexOf(tile);
+    return [this.left + (place % this.across) * 72, this.top + Math.floor(place / this.across) * 52];
+  }
+
+  centre(tile) {
+    const [x, y] = this.corner(tile);
+    return [x + 34, y + 24];
+  }
+
+  at(x, y) {
+    const [column, row] = [Math.floor((x - this.left) / 72), Math.floor((y - this.top) / 52)];
+    return (column >= 0 && column < this.across ? this.tiles[row * this.across + column] : null) ?? null;
+  }
+
+  draw(surface, colourOf, valueOf) {
+    for (const tile of this.tiles) {
+      surface.tileCard(...this.corner(tile), 68, 48, tile, colourOf(tile), valueOf(tile));
+    }
+  }
+
+  outline(surface, tile, stroke, lineWidth = 2) {
+    if (!this.tiles.includes(tile)) return;
+    const [x, y] = this.corner(tile);
+    surface.box(x - 1, y - 1, 70, 50, null, { stroke, lineWidth, radius: 5 });
+  }
+}

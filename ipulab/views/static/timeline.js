@@ -1,0 +1,177 @@
+// Timeline: its controls, and the fetching of whatever stretch of the run is in sight.
+
+function mount(view) {
+  const { sentence, notes, rows, looks, layers, foldable } = view.data;
+  const [COLUMNS, FAN, MOST_PHASES, MOST_SUMS] = view.data.sizes;
+  if (!view.data.num_phases) return () => fill(view.body, h("div", sentence));
+
+  let chart;
+  let dragFrom = null;
+  const show = (window) => view.set({ window });
+  const zoomOut = button("Zoom out", () => show(chart.axis.zoomed(1 / 3)));
+  const whole = button("Whole run", () => show(null));
+  const folding = button("Fold loops", () => view.set({ fold: !view.get("fold") }));
+  const widths = [["cycles", "To scale"], ["phases", "Equal widths"]];
+  const scales = segmented("Widths", widths, (scale) => view.set({ scale }));
+  const tileInput = numberInput("Tile", view.data.num_tiles - 1, (tile) => view.set({ tile }));
+  const zoomIn = button("Zoom in", () => show(chart.axis.zoomed(3)));
+  const [surface, workers] = [new Surface(view, "timeline"), new Surface(view, "workers")];
+  const [key, note, details] = [h("div"), h("div.ipu-note"), h("div.ipu-stack")];
+  const zooms = h("div.ipu-segmented", zoomIn, zoomOut, whole);
+  fill(
+    view.body,
+    h("div.ipu-row.ipu-spread", zooms, scales, foldable && folding, tileInput),
+    h("div", sentence),
+    surface.element,
+    key,
+    note,
+    details,
+  );
+
+  /** The columns in sight. A saved file may lack the finest level; then the next will do. */
+  async function columnsOf(axis, level = 0) {
+    const group = FAN ** level;
+    const [size, numItems] = [COLUMNS * group, axis.edges.length - 1];
+    if (axis.stop - axis.first > (level ? MOST_SUMS * group : MOST_PHASES)) return columnsOf(axis, level + 1);
+    const [low, high] = [Math.floor(axis.first / size), Math.ceil(axis.stop / size)];
+    const asked = range(high - low).map((k) => view.ask("window", [view.get("fold"), level, low + k]));
+    const windows = await Promise.all(asked).catch((error) => {
+      if (!view.offline || size >= numItems) throw error;
+    });
+    if (!windows) return columnsOf(axis, level + 1);
+    const part = (array, k, length) => array?.subarray(k * length, (k + 1) * length);
+    const columns = [];
+    for (let n = Math.floor(axis.first / group); n * group < axis.stop; n++) {
+      const [window, k] = [windows[Math.floor(n / COLUMNS) - low], n % COLUMNS];
+      columns.push({
+        first: n * group,
+        stop: Math.min(numItems, (n + 1) * group),
+        group,
+        share: part(window.share, k, layers.length * rows.first.length),
+        busy: part(window.busy, k, rows.first.length),
+        slowest: part(window.slowest, k, rows.first.length),
+        phase: window.phases?.[k],
+      });
+    }
+    return columns;
+  }
+
+  function lasting(first, stop) {
+    const { starts } = chart.axis;
+    return `${quantity(starts[stop] - starts[first], "cycles")}, from cycle ${commas(starts[first])}`;
+  }
+
+  function tip({ band, fold, column, row }) {
+    if (band != null) {
+      const { labels, label, first, stop, iterations } = chart.bands;
+      const { text, kind, site } = labels[label[band]];
+      const count = kind !== "Block" && quantity(iterations[band], "iterations");
+      return [kind === "Block" ? `Block ${text}` : text, count, lasting(first[band], stop[band]), site];
+    }
+    if (fold != null) return [chart.axis.strip.folds[fold][1], lasting(fold, fold + 1)];
+    const { phase, first, stop, busy, slowest } = column;
+    if (!phase) return [quantity(stop - first, "phases"), lasting(first, stop), "Click to zoom in."];
+    const iteration = phase.iteration < 0 ? "" : `, iteration ${commas(phase.iteration)}`;
+    const lines = [`${looks[phase.look]}: ${phase.name}`, `phase ${commas(phase.index)}${iteration}`];
+    lines.push(lasting(first, stop));
+    if (row == null || phase.look === "sync" || !phase.timed) return lines;
+    const waiting = chart.axis.strip.cycles[first] - busy[row];
+    const among = rows.per_row > 1 ? ` (slowest of ${rows.first[row]}-${rows.last[row]})` : "";
+    return [...lines, `tile ${slowest[row]}${among}: busy ${commas(busy[row])}, waiting ${commas(waiting)}`];
+  }
+
+  function click(found) {
+    const { axis, bands } = chart;
+    const zoomTo = (first, stop) => show(axis.window(axis.edges[first], axis.edges[stop]));
+    if (!found) return;
+    const { band, fold, column, row } = found;
+    if (band != null) zoomTo(bands.first[band], bands.stop[band]);
+    else if (fold != null) view.set({ fold: !foldable });
+    else if (!column.phase || row == null) zoomTo(column.first, column.stop);
+    else {
+      const [tile, phase] = [column.slowest[row], column.phase.index];
+      const again = tile === view.get("tile") && phase === view.get("phase");
+      view.set(again ? { tile: null, phase: null } : { tile, phase });
+    }
+  }
+
+  function draw(dragTo) {
+    surface.begin(view.width, chart.height, sentence);
+    chart.draw(surface, view.get("tile"));
+    if (dragTo == null) return;
+    const [x, width] = [Math.min(dragFrom, dragTo), Math.abs(dragTo - dragFrom)];
+    surface.box(x, 0, width, chart.bottom, `${view.theme.accent}44`, { stroke: view.theme.accent });
+  }
+
+  const canvas = surface.element;
+  surface.track({ find: (x, y) => chart?.at(x, y), tip, click });
+  const plainClick = canvas.onclick;
+  canvas.onclick = null; // a click is a press that did not become a drag
+  canvas.onpointerdown = (event) => {
+    if (event.button || !chart) return;
+    [dragFrom] = surface.point(event);
+    canvas.setPointerCapture(event.pointerId);
+  };
+  canvas.onpointermove = (event) => dragFrom != null && draw(surface.point(event)[0]);
+  canvas.onpointercancel = () => (dragFrom = null);
+  canvas.onpointerup = (event) => {
+    if (dragFrom == null) return;
+    const ends = [dragFrom, surface.point(event)[0]].sort((a, b) => a - b);
+    dragFrom = null;
+    draw();
+    if (ends[1] - ends[0] < 5) plainClick(event);
+    else show(chart.axis.window(...ends.map((x) => chart.axis.position(x))));
+  };
+  // The plain wheel is left to scroll the notebook.
+  canvas.onwheel = (event) => {
+    const sideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
+    if (!event.ctrlKey && !event.shiftKey && !sideways) return;
+    event.preventDefault();
+    const { axis } = chart;
+    if (event.ctrlKey) show(axis.zoomed(2 ** (-event.deltaY / 150), axis.position(surface.point(event)[0])));
+    else show(axis.panned((event.deltaX || event.deltaY) / view.width));
+  };
+  canvas.tabIndex = 0;
+  canvas.onkeydown = (event) => {
+    const pan = { ArrowLeft: -0.25, ArrowRight: 0.25 }[event.key];
+    const zoom = { "+": 2, "=": 2, "-": 0.5 }[event.key];
+    if ((!pan && !zoom) || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    show(pan ? chart.axis.panned(pan) : chart.axis.zoomed(zoom));
+  };
+  canvas.locate = ([item, row, share]) => {
+    const [x0, x1] = chart.extent(item, item + 1);
+    return [x0 + share * (x1 - x0), chart.top + row * chart.pitch + chart.thickness / 2];
+  };
+
+  return async function paint() {
+    const { theme } = view;
+    const [tile, phase, window] = ["tile", "phase", "window"].map((name) => view.get(name));
+    const strip = await view.ask("strip", view.get("fold"));
+    const axis = new Axis(strip, view.get("scale"), window, GUTTER, view.width - 2);
+    chart = new Chart(view, axis, await columnsOf(axis));
+    draw();
+    const { group } = chart.columns[0];
+    zoomOut.disabled = whole.disabled = !window;
+    folding.setAttribute("aria-pressed", view.get("fold"));
+    scales.show(view.get("scale"));
+    tileInput.show(tile);
+    fill(key, legend(view.data.legend.map(([look, words]) => [theme[look], words])));
+    const sums = group > 1 ? `Each column sums ${commas(group)} phases by kind. ` : "";
+    note.textContent = `${sums}${notes} Drag across the chart to zoom. Click a tile to see its workers.`;
+    view.mark({ items: `${axis.first}:${axis.stop}`, group, tile: tile ?? "", phase: phase ?? "" });
+    if (tile == null) {
+      view.say(`Cycles ${commas(axis.starts[axis.first])} to ${commas(axis.starts[axis.stop])}`);
+      return fill(details);
+    }
+    const detail = await view.ask("tile", [tile, phase]).catch((error) => {
+      fill(details);
+      throw error;
+    });
+    const uses = [[theme.compute, "vertex"], [theme.empty, "idle worker"], [theme.waiting, "waiting"]];
+    const words = h("div", h("div.ipu-heading", detail.heading), h("div", detail.sentence));
+    fill(details, words, detail.bars.length > 0 && [workers.element, legend(uses)]);
+    if (detail.bars.length) drawWorkers(workers, view.width - 2, detail);
+    view.say(`${detail.heading}. ${detail.sentence}`);
+  };
+}

@@ -1,0 +1,140 @@
+"""The Timeline's chart in matplotlib. `static/timeline_chart.js` draws the same on a canvas."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ipulab.views.palette import ink_on
+from ipulab.views.sheet import Sheet, shorten, text_width
+from ipulab.views.strip import COLUMNS, FAN, LAYERS, Rows, Strip
+
+_GUTTER = 62
+_LANE = 20
+
+
+class TimelineFigure:
+    def __init__(self, strip: Strip, rows: Rows, scale: str, window: list[float] | None) -> None:
+        self._strip, self._rows, self._scale = strip, rows, scale
+        self._edges = edges = strip.edges(scale if strip.starts[-1] else "phases")
+        self._from, self._to = np.interp(window, strip.starts, edges) if window else edges[[0, -1]]
+        self._first = int(np.searchsorted(edges, self._from, "right")) - 1
+        self._stop = int(np.searchsorted(edges, self._to))
+        self.windows = strip.windows(self._first, self._stop)
+        group = FAN ** self.windows[0][0]
+        self.note = f"Each column sums {group:,} phases by kind." if group > 1 else ""
+
+    def _x(self, position: Any) -> Any:
+        """The page's x for a place on the strip, kept within the chart."""
+        return np.interp(position, (self._from, self._to), (self._left, self._right))
+
+    def draw(self, sheet: Sheet, tile: int | None) -> None:
+        self._left, self._right = sheet.left + _GUTTER, sheet.right
+        self._draw_bands(sheet)
+        rows, theme = self._rows, sheet.theme
+        pitch = min(26, max(2, 368 // rows.count))
+        top = sheet.y + _LANE + 2
+        height = pitch * rows.count
+        ys, thickness = top + pitch * np.arange(rows.count), pitch - (2 if pitch >= 8 else 0)
+        sheet.boxes(self._left, ys, self._right - self._left, thickness, theme.waiting)
+        for level, number in self.windows:
+            window = self._strip.window(level, number)
+            items = (number * COLUMNS + np.arange(len(window["share"]) + 1)) * FAN**level
+            edges = self._edges[np.minimum(items, len(self._edges) - 1)]
+            spans = window["share"] * np.diff(edges)[:, None, None]
+            ends = edges[:-1, None, None] + np.cumsum(spans, axis=1)
+            x0, x1 = self._x(ends - spans), self._x(ends)
+            for layer, look in enumerate(LAYERS):
+                column, row = np.nonzero(x1[:, layer] > x0[:, layer])
+                start, end = x0[column, layer, row], x1[column, layer, row]
+                width = np.maximum(end - start, 0.7 * (level == 0))
+                sheet.boxes(start, ys[row], width, thickness, getattr(theme, look))
+            if level == 0:
+                self._draw_names(sheet, window["phases"], self._x(edges))
+        self._draw_folds(sheet, top, height - pitch + thickness)
+
+        muted: dict[str, Any] = {"size": 11, "colour": theme.muted, "align": "right"}
+        sheet.text(self._left - 6, sheet.y + _LANE / 2, "phase", **muted)
+        for row in range(
+            0, rows.count, 1 if pitch >= 13 else 2 ** math.ceil(math.log2(24 / pitch))
+        ):
+            sheet.text(self._left - 6, ys[row] + thickness / 2, f"tile {rows.first[row]}", **muted)
+        if tile is not None and rows.row_of[tile] >= 0:
+            width, y = self._right - self._left, ys[rows.row_of[tile]]
+            sheet.box(self._left, y, width, thickness, stroke=theme.ink, line_width=1.5)
+        sheet.y = top + height
+        self._draw_axis(sheet)
+
+    def _draw_bands(self, sheet: Sheet) -> None:
+        bands, theme = self._strip.bands(), sheet.theme
+        x0, x1 = (self._x(self._edges[bands[end]]) for end in ("first", "stop"))
+        for k in np.flatnonzero(x1 - x0 >= 3):
+            y, width = sheet.y + _LANE * bands["lane"][k], x1[k] - x0[k] - 1
+            sheet.box(x0[k], y, width, _LANE - 3, theme.panel, stroke=theme.rule, radius=1.5)
+            if width > 36:
+                text = bands["labels"][bands["label"][k]]["text"]
+                sheet.text(x0[k] + 5, y + 8.5, text, size=11, max_width=width - 9)
+        sheet.y += _LANE * bands["lanes"]
+
+    def _draw_names(self, sheet: Sheet, phases: list[Any], edges: np.ndarray) -> None:
+        widths = np.diff(edges)
+        seen = [k for k, phase in enumerate(phases) if phase and widths[k] > 0]
+        colours = [getattr(sheet.theme, phases[k]["look"]) for k in seen]
+        drawn = np.maximum(0.7, widths[seen] - (widths[seen] > 4))
+        sheet.boxes(edges[seen], sheet.y, drawn, _LANE - 2, colours)
+        for k, colour in zip(seen, colours, strict=True):
+            name, room = "sync" if phases[k]["look"] == "sync" else phases[k]["name"], widths[k] - 7
+            if text_width(name[:200], 11) > room:
+                name = name.rpartition("/")[2]
+            if room >= min(44, text_width(name[:200], 11)):
+                text = shorten(name, room, 11)
+                sheet.text(edges[k] + 3, sheet.y + 9, text, size=11, colour=ink_on(colour))
+
+    def _draw_folds(self, sheet: Sheet, top: float, height: float) -> None:
+        for item, fold in self._strip.folds.items():
+            x0, x1 = self._x(self._edges[item : item + 2])
+            if x1 - x0 < 3:
+                continue
+            sheet.box(x0, sheet.y, x1 - x0, top + height - sheet.y, sheet.theme.empty)
+            for x in (x0, x1):
+                sheet.line([x, x], [sheet.y, top + height], sheet.theme.muted, dashed=True)
+            lines = fold.label.rsplit(" ", 1)
+            if max(text_width(line, 11) for line in lines) + 4 < x1 - x0:
+                for line, dy in zip(lines, (-7, 7), strict=True):
+                    y = (sheet.y + top + height) / 2 + dy
+                    sheet.text((x0 + x1) / 2, y, line, size=11, align="center")
+
+    def _ticks(self) -> list[tuple[float, int]]:
+        """(place on the strip, cycle). Round numbers, which jump at a fold."""
+        strip, edges = self._strip, self._edges
+        if self._scale == "phases":
+            items = range(self._first, self._stop + 1, max(1, (self._stop - self._first) // 16))
+            return [(edges[item], int(strip.starts[item])) for item in items]
+        rough = max(1.0, (self._to - self._from) / 8)
+        power = 10 ** math.floor(math.log10(rough))
+        step = next(power * m for m in (1, 2, 5, 10) if power * m >= rough)
+        ticks = []
+        folds = sorted(strip.folds)
+        for first, stop in zip(
+            [0, *(k + 1 for k in folds)], [*folds, len(strip.phase)], strict=True
+        ):
+            offset = strip.starts[first] - edges[first]
+            low, high = max(edges[first], self._from) + offset, min(edges[stop], self._to) + offset
+            cycles = list(range(math.ceil(low / step) * step, math.floor(high) + 1, step))
+            ticks += [(cycle - offset, cycle) for cycle in [int(strip.starts[first]), *cycles]]
+        return ticks
+
+    def _draw_axis(self, sheet: Sheet) -> None:
+        muted: dict[str, Any] = {"size": 11, "colour": sheet.theme.muted}
+        sheet.text(self._left - 12, sheet.y + 13, "cycle", align="right", **muted)
+        free = -math.inf
+        for position, cycle in self._ticks():
+            x, label = self._x(position), f"{cycle:,}"
+            width = text_width(label, 11)
+            start = min(max(x - width / 2, self._left - 4), self._right - width)
+            if self._from <= position <= self._to and start >= free:
+                sheet.line([x, x], [sheet.y, sheet.y + 4], sheet.theme.muted)
+                free = start + sheet.text(start, sheet.y + 13, label, **muted) + 12
+        sheet.y += 26
