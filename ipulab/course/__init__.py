@@ -1,0 +1,31 @@
+"""Puzzles for the ten lessons, marked on their answers and on what they communicate.
+
+    def row_sums(graph, program, x, out): ...
+
+    course.check("row_sums", row_sums)
+    course.hint("row_sums")
+
+A lecturer writes more with `puzzle`, `Bench` and `counts`.
+"""
+
+from ipulab.course import counts, puzzles
+from ipulab.course.bench import Bench, parts
+from ipulab.course.catalogue import puzzle, puzzle_names, starter, statement
+from ipulab.course.marking import check, hint, marks, progress
+from ipulab.course.report import Report
+
+__all__ = [
+    "Bench",
+    "Report",
+    "check",
+    "counts",
+    "hint",
+    "marks",
+    "parts",
+    "progress",
+    "puzzle",
+    "puzzle_names",
+    "puzzles",
+    "starter",
+    "statement",
+]

@@ -1,0 +1,58 @@
+"""Checks and hints, and this process's memory of both."""
+
+from __future__ import annotations
+
+import collections
+import html
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ipulab.course.catalogue import find, puzzle_names
+from ipulab.course.report import Note, Report, html_table, panel, text_table
+from ipulab.course.trial import try_case
+
+_verdicts: dict[str, str] = {}
+_hints_given: collections.Counter[str] = collections.Counter()
+
+
+def check(name: str, solution: Callable[..., Any]) -> Report:
+    """Mark a solution on every case of a puzzle, stopping at the first that fails."""
+    puzzle = find(name)
+    _verdicts[name] = "interrupted"  # An earlier pass must not outlive a check that never ends.
+    reports = []
+    for case in puzzle.cases:
+        reports.append(try_case(puzzle, case, solution))
+        if not reports[-1].passed:
+            break
+    report = reports[0] if reports[-1].passed else reports[-1]
+    report.cases_passed = sum(each.passed for each in reports)
+    report.num_cases = len(puzzle.cases)
+    _verdicts[name] = report.verdict
+    return report
+
+
+def marks() -> dict[str, bool]:
+    """Whether each puzzle that has been checked passed its latest check."""
+    return {name: verdict == "passed" for name, verdict in _verdicts.items()}
+
+
+def hint(name: str) -> Note:
+    """One more hint than last time, below the earlier ones. Hints cost no marks."""
+    hints = find(name).hints
+    given = _hints_given[name] = min(_hints_given[name] + 1, len(hints))
+    lines = [f"Hint {k} of {len(hints)}: {text}" for k, text in enumerate(hints[:given], 1)]
+    lines.append("Run this again for another." if given < len(hints) else "There are no more.")
+    marked_up = (re.sub("`(.+?)`", r"<code>\1</code>", html.escape(line)) for line in lines)
+    inside = "".join(f'<div style="margin:4px 0">{line}</div>' for line in marked_up)
+    return Note("\n".join(lines), panel(inside))
+
+
+def progress(lesson: int | None = None) -> Note:
+    """A table of the puzzles, of one lesson or of all, with their latest verdicts."""
+    names = puzzle_names(lesson)
+    rows: list[tuple[str, ...]] = [("lesson", "puzzle", "title", "verdict")]
+    rows += [(str(find(n).lesson), n, find(n).title, _verdicts.get(n, "")) for n in names]
+    passed = sum(_verdicts.get(name) == "passed" for name in names)
+    total = f"{passed} of {len(names)} passed in this kernel."
+    return Note(f"{total}\n{text_table(rows)}", panel(f"<b>{total}</b>{html_table(rows)}"))
