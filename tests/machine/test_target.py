@@ -110,7 +110,7 @@ def test_sizes():
 def test_a_target_is_a_value():
     targets = [create(system) for system in SYSTEMS] + [create(exchange_bytes_per_cycle=0.5)]
     assert len(set(targets + targets)) == len(targets)
-    assert sorted(targets) == sorted(targets[::-1])
+    assert all((a < b) + (a == b) + (b < a) == 1 for a in targets for b in targets)
     for target in targets:
         assert pickle.loads(pickle.dumps(target)) == target
         assert Target.deserialize(target.serialize()) == target

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import shortest_path
 
-from ipulab.machine import timing
+from ipulab.machine import links, timing
 from ipulab.machine.target import Target
 
 TARGET = Target.create_ipu_target("ipu2", 7, 4, ipu_link_bytes_per_second=4e9)  # links matter
@@ -101,13 +101,13 @@ def test_a_multicast_crosses_to_another_ipu_once():
 
 @pytest.mark.parametrize("topology", ["Mesh", "Torus"])
 def test_hops_are_shortest_paths_on_a_ladder(topology):
-    links = np.zeros((16, 16))
+    joined = np.zeros((16, 16))
     for ipu in range(16):
-        links[ipu, ipu ^ 1] = 1
-        links[ipu, (ipu + 2) % 16] = ipu < 14 or topology == "Torus"
+        joined[ipu, ipu ^ 1] = 1
+        joined[ipu, (ipu + 2) % 16] = ipu < 14 or topology == "Torus"
     target = Target("IPU-POD16", ipu_link_topology=topology)
-    hops = timing.link_hops(target, *np.indices((16, 16)))
-    np.testing.assert_array_equal(hops, shortest_path(links, directed=False))
+    hops = links.hops(target, *np.indices((16, 16)))
+    np.testing.assert_array_equal(hops, shortest_path(joined, directed=False))
 
 
 @pytest.mark.parametrize(
@@ -125,3 +125,16 @@ def test_a_broadcast_is_passed_on_and_not_sent_again():
     target = Target("IPU-POD16", tiles_per_ipu=1, ipu_link_bytes_per_second=1.33e9)
     rows = [(0, ipu, 10**6, 10**6 * (ipu == 1), 1, 1) for ipu in range(1, 16)]
     assert timing.exchange_cycles(target, traffic(rows)).max() == pytest.approx(1e6, 0.01)
+
+
+@quick
+@given(ROWS, st.integers(1, 4))
+def test_traffic_can_be_given_in_parts(rows, size):
+    from_host = [(timing.HOST, *row[1:]) for row in rows]
+    for cycles, moved in [
+        (timing.exchange_cycles, rows),
+        (timing.copy_cycles, rows),
+        (timing.host_cycles, from_host),
+    ]:
+        parts = (traffic(moved[k : k + size]) for k in range(0, len(moved) + size, size))
+        np.testing.assert_array_equal(cycles(TARGET, parts), cycles(TARGET, traffic(moved)))
