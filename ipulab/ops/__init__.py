@@ -5,6 +5,7 @@ sets to the graph, appends to the Sequence `program`, and returns a mapped tenso
 `out=`. Nothing runs until an Engine runs the program. A call that is refused changes nothing.
 """
 
+from ipulab.ops.dynamic import dynamic_slice, dynamic_update
 from ipulab.ops.elementwise import (
     abs,
     add,
@@ -31,13 +32,17 @@ from ipulab.ops.elementwise import (
     sub,
     tanh,
 )
+from ipulab.ops.product import matmul
 from ipulab.ops.reduction import reduce
+from ipulab.ops.sorting import sort
 
 __all__ = [
     "abs",
     "add",
     "cast",
     "div",
+    "dynamic_slice",
+    "dynamic_update",
     "eq",
     "exp",
     "fill",
@@ -49,6 +54,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "lt",
+    "matmul",
     "maximum",
     "minimum",
     "mul",
@@ -56,6 +62,7 @@ __all__ = [
     "neg",
     "reduce",
     "select",
+    "sort",
     "sqrt",
     "sub",
     "tanh",

@@ -59,11 +59,25 @@ def add_variable_like(graph: Graph, type: Type, model: Tensor, name: str) -> Ten
     return variable
 
 
-def add_tables(graph: Graph, values: Ints, bounds: Ints, tiles: Ints, name: str) -> list[Tensor]:
-    """A constant for each tile: the k-th holds `values[bounds[k]:bounds[k + 1]]`."""
+def add_tables(graph: Graph, values: Ints, firsts: Ints, tiles: Ints, name: str) -> list[Tensor]:
+    """A constant for each tile: the k-th holds `values[firsts[k]:firsts[k + 1]]`."""
     table = graph.add_constant(INT, values, name)
-    graph.set_tile_mapping(table, np.repeat(tiles, np.diff(bounds)))
-    return slices(table, bounds)
+    graph.set_tile_mapping(table, np.repeat(tiles, np.diff(firsts)))
+    return slices(table, firsts)
+
+
+def add_bounds(graph: Graph, bounds: Ints, firsts: Ints, tiles: Ints, name: str) -> list[Tensor]:
+    """Like `add_tables`, but each tile has its closing bound too, and counts from 0."""
+    tile, step = spread(np.diff(firsts) + 1)
+    own = bounds[firsts[tile] + step] - bounds[firsts[tile]]
+    return add_tables(graph, own, firsts + np.arange(len(firsts)), tiles, name)
+
+
+def usable_tiles(graph: Graph, *tensors: Tensor) -> range:
+    """The tiles of the IPUs that hold these tensors. Links to any others are too slow to pay."""
+    per_ipu = graph.target.tiles_per_ipu
+    ipus = np.concatenate([runs_of(graph, tensor)[2] for tensor in tensors]) // per_ipu
+    return range(ipus.min() * per_ipu, (ipus.max() + 1) * per_ipu)
 
 
 def gather(tensor: Tensor, starts: Ints, lengths: Ints) -> Tensor:

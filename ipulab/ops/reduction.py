@@ -25,7 +25,7 @@ from ipulab.machine.types import BOOL, FLOAT, INT, Type
 from ipulab.ops.call import Call
 from ipulab.ops.elementwise import fill
 from ipulab.ops.parts import (
-    add_tables,
+    add_bounds,
     bounds_of,
     bounds_where,
     ceil_div,
@@ -244,21 +244,18 @@ class _Tree:
         if is_last:
             written = gather(self.result, heads.outputs, ones)
         else:
-            type = _partial_type(terms.rows.element_type)
+            type = partial_type(terms.rows.element_type)
             written = graph.add_variable(type, (count, width), f"{stage.name}/partials")
         if not is_last or self.homes[0] < 0:
             graph.set_tile_mapping(written, heads.tiles[:, None])
 
-        tile, step = spread(np.diff(first_rows) + 1)
-        own_bounds = bounds[first_rows[tile] + step] - tile_bounds[tile]
-        table_bounds = first_rows + np.arange(len(first_rows))
         shares = graph.add_constant(
             INT, self._shares(bounds, first_rows, written.element_type), f"{stage.name}/shares"
         )
         graph.set_tile_mapping(shares, tiles[:, None])
         connections = {
             "x": slices(gather(terms.rows, terms.starts, terms.lengths), tile_bounds),
-            "bounds": add_tables(graph, own_bounds, table_bounds, tiles, f"{stage.name}/bounds"),
+            "bounds": add_bounds(graph, bounds, first_rows, tiles, f"{stage.name}/bounds"),
             "shares": shares,
             "out": slices(written, first_rows),
         }
@@ -287,7 +284,7 @@ class _Tree:
         return np.minimum(ceil_div(shares, grain) * grain, np.diff(firsts)[:, None])
 
 
-def _partial_type(type: Type) -> Type:
+def partial_type(type: Type) -> Type:
     """A whole word: workers can store it side by side, and halves are not rounded on the way."""
     if type.dtype.kind == "f":
         return FLOAT

@@ -1,0 +1,244 @@
+"""Slices at an offset that is known only when the program runs, with fixed exchanges.
+
+No exchange may depend on the offset, so whatever could be needed must move, and vertices choose
+among it. (`ipulab.jdl` breaks that rule instead.) The mapping decides how much that is:
+
+- If each column is on one tile, the tiles slice their own columns, and only the offset moves.
+- For a short slice, every tile offers the elements of it that it holds, and a tree of tiles merges
+  the offers. An update is sent whole to every tile.
+- A long slice is shifted into place in a few rounds, by two bits of the offset in each.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ipulab.graph import arguments
+from ipulab.graph.arguments import refuse
+from ipulab.graph.graph import Graph
+from ipulab.graph.joining import concat, stack
+from ipulab.graph.linear import linear_bounds, map_tensor_linearly
+from ipulab.graph.programs import Copy, Execute, Sequence
+from ipulab.graph.runs import Ints, distinct
+from ipulab.graph.tensor import Tensor
+from ipulab.machine.types import INT, UNSIGNED_INT
+from ipulab.ops import aliasing
+from ipulab.ops.call import Call
+from ipulab.ops.dynamic_vertices import CheckOffsetOp, OfferOp, PlaceOp, TurnOp, WindowOp
+from ipulab.ops.parts import (
+    Parts,
+    add_bounds,
+    add_tables,
+    bounds_of,
+    ceil_div,
+    runs_of,
+    slices,
+    usable_tiles,
+    word_grain,
+)
+from ipulab.ops.reduction import reduce_into
+
+_FEW = 32  # elements, which take less time to send than an exchange takes to start
+_BITS = 2  # of the offset, used in each round of shifting
+
+
+def dynamic_slice(
+    graph: Graph,
+    t: Tensor,
+    offset: Tensor,
+    size: int,
+    program: Sequence,
+    name: str = "",
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """A copy of `t[offset:offset + size]`, where `offset` is a tensor of one integer.
+
+    If that does not lie wholly in t, the run fails with a `LookupRangeError`.
+    """
+    call = Call("dynamic_slice", graph, program, name)
+    _check(call, call.operand(t, "tensor"), offset)
+    size = arguments.integer(size, f"The size of a dynamic slice of {t}", 0, len(t))
+    shape = (size, *t.shape[1:])
+    call.check_out(out, t.element_type, shape)
+
+    slicer = _Slicer(call, t, offset, size)
+    result = graph.add_variable(t.element_type, shape, call.name) if out is None else out
+    if result.size:
+        with call.writing(result, [t], slicer.steps) as written:
+            slicer.read(_bits(written), is_mapped=out is not None)
+    return result
+
+
+def dynamic_update(
+    graph: Graph, t: Tensor, update: Tensor, offset: Tensor, program: Sequence, name: str = ""
+) -> None:
+    """`t[offset:offset + len(update)] = update`, where `offset` is a tensor of one integer.
+
+    If that does not lie wholly in t, the run fails with a `LookupRangeError`, and t is unchanged.
+    """
+    call = Call("dynamic_update", graph, program, name)
+    _check(call, call.destination(t, "tensor"), offset)
+    call.common_type(t, call.operand(update, "update"))
+    if update.ndim != t.ndim or update.shape[1:] != t.shape[1:] or len(update) > len(t):
+        raise refuse(
+            f"ops.dynamic_update cannot put {update} into {t}.",
+            f"An update has up to {len(t):,} rows, each of shape {t.shape[1:]}. "
+            "For a single row, give row[None].",
+        )
+
+    slicer = _Slicer(call, t, offset, len(update))
+    if update.size:
+        if aliasing.overlap(t, update):
+            original, update = update, graph.clone(update, f"{call.name}/temporary")
+            slicer.steps.add(Copy(original, update))
+        slicer.write(_bits(update))
+
+
+def _check(call: Call, t: Tensor, offset: Any) -> None:
+    if t.ndim == 0:
+        raise refuse(f"{call.what} works along axis 0, but {t} has no axes.", "Give it t[None].")
+    if isinstance(offset, int | np.integer):
+        raise refuse(
+            f"The offset of {call.what} is the number {offset}, but must be a tensor.",
+            "For an offset that is known now, an ordinary view will do: t[offset:offset + size].",
+        )
+    if call.operand(offset, "offset").size != 1 or offset.element_type not in (INT, UNSIGNED_INT):
+        raise refuse(f"The offset of {call.what} is {offset}.", "Give one INT or UNSIGNED_INT.")
+
+
+def _bits(t: Tensor) -> Tensor:
+    """The tensor as rows of unsigned integers."""
+    return t.reinterpret(np.dtype(f"u{aliasing.element_bytes(t)}")).reshape(len(t), -1)
+
+
+class _Slicer:
+    """The steps of one slice or update. The first checks the offset, on its own tile."""
+
+    def __init__(self, call: Call, t: Tensor, offset: Tensor, size: int) -> None:
+        self.graph, self.name, self.steps, self.size = call.graph, call.name, call.block(), size
+        self.home = self.graph.get_tile_mapping(offset).ravel()
+        self.offset = self._add_number("offset")
+        fields = {"offset": offset, "checked": self.offset, "size": size, "length": len(t)}
+        self._run_at_home("check", CheckOffsetOp[offset.element_type], fields)
+        if size and t.size:
+            self.rows = _bits(t)
+            self.type, self.pitch = self.rows.element_type, self.rows.shape[1]
+            self.parts = Parts(self.graph, self.rows)
+            self.is_short = size * self.pitch <= max(_FEW, self.parts.sizes.max() // 4)
+
+    def read(self, out: Tensor, is_mapped: bool) -> None:
+        graph, parts = self.graph, self.parts
+        if self._columns_are_whole():
+            outs = Parts(graph, self.rows[: self.size]).of(out)
+            if not is_mapped:
+                graph._map_intervals(out, *graph._intervals(self.rows[: self.size]))
+            each = {"x": parts.of(self.rows), "out": outs, "pitch": parts.sizes // len(self.rows)}
+            self._run("slice", WindowOp, each, parts.tiles, self.offset)
+        elif self.is_short:
+            offers = graph.add_variable(
+                self.type, (len(parts.tiles), out.size), f"{self.name}/offers"
+            )
+            graph.set_tile_mapping(offers, parts.tiles[:, None])
+            each = {"part": parts.of(self.rows), "out": offers, **self._tables()}
+            self._run("offer", OfferOp, each, parts.tiles, self.offset)
+            reduce_into(graph, offers, (0,), "max", out, self.steps, f"{self.name}/merge")
+        else:
+            if not is_mapped:
+                map_tensor_linearly(graph, out)
+            self.steps.add(Copy(self._shifted(self.rows, self.offset), out))
+
+    def write(self, update: Tensor) -> None:
+        graph, parts, aligned = self.graph, self.parts, False
+        each: dict[str, Any] = {"part": parts.of(self.rows), "count": update.size}
+        if self._columns_are_whole():  # Each tile takes its own columns for the whole tensor.
+            width, one_each = parts.sizes // len(self.rows), np.arange(len(parts.tiles) + 1)
+            each |= self._run_tables(0 * width, parts.bounds, one_each)
+            each |= {"pitch": width, "count": width * self.size}
+            each["update"] = Parts(graph, self.rows[: self.size]).of(update)
+        elif self.is_short:
+            each |= {"update": [update] * len(parts.tiles), **self._tables()}
+        else:
+            turn = self._add_number("turn")
+            fields = {"offset": self.offset, "turn": turn, "size": self.size}
+            self._run_at_home("turn", TurnOp, fields)
+            turned = self._shifted(concat([update, update[:-1]]), turn)
+            repeated = turned.broadcast_to((ceil_div(len(self.rows), self.size), update.size))
+            each |= {"update": parts.of(repeated.flatten()[: self.rows.size]), **self._tables()}
+            aligned = True
+        self._run("place", PlaceOp, each, parts.tiles, self.offset, aligned)
+
+    def _columns_are_whole(self) -> bool:
+        """Whether every row is mapped like the first."""
+        starts, _, tiles = runs_of(self.graph, self.rows)
+        if len(starts) < len(self.rows):
+            return len(starts) == 1
+        cuts = distinct(np.concatenate([starts, np.arange(0, self.rows.size, self.pitch)]))
+        pieces = np.stack([cuts % self.pitch, tiles[np.searchsorted(starts, cuts, "right") - 1]])
+        return np.array_equal(pieces, np.tile(pieces[:, cuts < self.pitch], len(self.rows)))
+
+    def _shifted(self, rows: Tensor, offset: Tensor) -> Tensor:
+        """`rows[offset:offset + size]`, flat. Each round narrows down where it can lie."""
+        usable, pitch = usable_tiles(self.graph, self.rows), self.pitch
+        source, reach, mask, number = rows.flatten(), len(rows) - self.size, -1, 0
+        while reach:  # The slice starts `offset & mask` rows into the source, at most `reach`.
+            number += 1
+            # Once the windows are near enough to each other, a tile may as well fetch them all.
+            is_near = reach * pitch <= max(_FEW, self.size * pitch // len(usable)) << _BITS
+            shift = 0 if is_near else max(reach.bit_length() - _BITS, 0)
+            left = (1 << shift) - 1
+            length = (self.size + left) * pitch
+            out = self.graph.add_variable(self.type, length, f"{self.name}/round {number}")
+            bounds = linear_bounds(length, len(usable), word_grain(self.type), _FEW)
+            tiles = np.array(usable[: len(bounds) - 1])
+            self.graph._map_intervals(out, bounds, tiles)
+
+            each: dict[str, Any] = {"out": slices(out, bounds), "mask": mask, "shift": shift}
+            spans = list(zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True))
+            if is_near:
+                each |= {"x": [source[a : b + reach * pitch] for a, b in spans], "pitch": pitch}
+            else:
+                padded = concat([source, source])  # The last window may run past the end.
+                firsts = range(0, reach * pitch + 1, pitch << shift)
+                windows = stack([padded[first : first + length] for first in firsts])
+                each |= {"x": [windows[:, a:b] for a, b in spans], "pitch": np.diff(bounds)}
+            self._run(f"round {number}", WindowOp, each, tiles, offset)
+            source, reach, mask = out, left, left
+        return source
+
+    def _tables(self) -> dict[str, Any]:
+        """The fields that tell each tile which elements it holds."""
+        parts = self.parts
+        tables = self._run_tables(parts.starts, bounds_of(parts.lengths), parts.first_runs)
+        return {**tables, "pitch": self.pitch}
+
+    def _run_tables(self, starts: Ints, bounds: Ints, firsts: Ints) -> dict[str, Any]:
+        graph, tiles = self.graph, self.parts.tiles
+        return {
+            "starts": add_tables(graph, starts, firsts, tiles, f"{self.name}/starts"),
+            "bounds": add_bounds(graph, bounds, firsts, tiles, f"{self.name}/bounds"),
+        }
+
+    def _add_number(self, name: str) -> Tensor:
+        return self.graph.add_variable(INT, (), f"{self.name}/{name}", tile=self.home[0])
+
+    def _run_at_home(self, name: str, vertex: Any, fields: dict[str, Any]) -> None:
+        compute_set = self.graph.add_compute_set(f"{self.name}/{name}")
+        self.graph.add_vertex(compute_set, vertex, fields, tile=self.home[0])
+        self.steps.add(Execute(compute_set))
+
+    def _run(
+        self,
+        name: str,
+        template: Any,
+        each: dict[str, Any],
+        tiles: Ints,
+        offset: Tensor,
+        *more: Any,
+    ) -> None:
+        compute_set = self.graph.add_compute_set(f"{self.name}/{name}")
+        vertex = template[self.type, word_grain(self.type), *more]
+        self.graph.add_vertices(compute_set, vertex, each, tiles=tiles, shared={"offset": offset})
+        self.steps.add(Execute(compute_set))

@@ -1,0 +1,184 @@
+"""Matrix products. Each tile fetches a block of each operand, and multiplies them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from ipulab.graph.arguments import refuse
+from ipulab.graph.estimates import VertexIntrospector, VertexPerfEstimate
+from ipulab.graph.graph import Graph
+from ipulab.graph.linear import map_tensor_linearly
+from ipulab.graph.programs import Execute, Sequence
+from ipulab.graph.tensor import Tensor
+from ipulab.machine.target import Target
+from ipulab.machine.types import BOOL
+from ipulab.ops.call import Call
+from ipulab.ops.elementwise import fill
+from ipulab.ops.parts import my_share, usable_tiles, word_grain
+from ipulab.ops.product_plan import Box, block_cycles, plan_product
+from ipulab.ops.reduction import partial_type, reduce_into
+from ipulab.vertex.base import MultiVertex
+from ipulab.vertex.fields import InOut, Input, Output, Vector
+
+T: Any = TypeVar("T")
+R: Any = TypeVar("R")
+
+
+class MatMulOp(MultiVertex, Generic[T, R]):
+    """out = a @ b, for a batch of matrices in C order. The workers share the elements of out."""
+
+    a: Input[Vector[T]]
+    b: Input[Vector[T]]
+    out: Output[Vector[R]]
+    rows: int
+    depth: int
+    columns: int
+    grain: int
+
+    def compute(self, worker_id: int) -> None:
+        start, stop = my_share(len(self.out), worker_id, self.grain)
+        depth, columns = self.depth, self.columns
+        row, column = divmod(start, columns)
+        for i in range(start, stop):
+            if i == start or column == 0:
+                left = self.a[row * depth : (row + 1) * depth]
+                right = self.b[row // self.rows * depth * columns :]
+            self.store(i, np.dot(left, right[column : depth * columns : columns]))
+            column += 1
+            if column == columns:
+                row, column = row + 1, 0
+
+    def store(self, i: int, value: Any) -> None:
+        self.out[i] = value
+
+
+class MatMulAddOp(MatMulOp, Generic[T, R]):
+    """out += a @ b."""
+
+    out: InOut[Vector[R]]
+
+    def store(self, i: int, value: Any) -> None:
+        self.out[i] += value
+
+
+def _estimate(vertex: VertexIntrospector, target: Target) -> VertexPerfEstimate:
+    """PopLibs would use the tile's matrix unit, which no counted vertex can."""
+    rows, depth, columns = (vertex.field(name).initial_value for name in Box._fields[1:])
+    block = Box(vertex.field("out").size // (rows * columns), rows, depth, columns)
+    cycles = block_cycles(target, vertex.template_args[0], block) / target.num_worker_contexts
+    return VertexPerfEstimate(math.ceil(cycles), 2 * math.prod(block))
+
+
+def matmul(
+    graph: Graph,
+    a: Tensor,
+    b: Tensor,
+    program: Sequence,
+    name: str = "",
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """a @ b, with NumPy's rules for vectors and for stacks of matrices.
+
+    Halves and quarters are added up as floats, and rounded once. Integers wrap.
+    """
+    call = Call("matmul", graph, program, name)
+    type = call.common_type(call.operand(a), call.operand(b))
+    if type == BOOL:
+        problem = f"ops.matmul works on numbers, but got {a}."
+        raise refuse(problem, "Convert both operands with ops.cast.")
+    left, right, shape = _as_batches(a, b)
+    call.check_out(out, type, shape)
+
+    steps = call.block()
+    result = graph.add_variable(type, shape, call.name) if out is None else out
+    if left.size and right.size:
+        with call.writing(result, [a, b], steps) as written:
+            _multiply(call, left, right, written, steps, is_mapped=out is not None)
+    else:
+        if out is None:
+            map_tensor_linearly(graph, result)
+        fill(graph, result, 0, steps, f"{call.name}/zero")
+    return result
+
+
+def _as_batches(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, tuple[int, ...]]:
+    """The operands at rank 3, and the shape of their product."""
+    problem = f"ops.matmul cannot multiply {a} by {b}"
+    if a.ndim == 0 or b.ndim == 0:
+        raise refuse(f"{problem}: one has rank 0.", "To scale a tensor, use ops.mul.")
+    right = b[:, None] if b.ndim == 1 else b
+    depth, columns = right.shape[-2:]
+    if a.shape[-1] != depth:
+        raise refuse(
+            f"{problem}: the first has {a.shape[-1]:,} columns, and the second {depth:,} rows.",
+            "Those must be equal. Is a .T missing?",
+        )
+    try:
+        batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    except ValueError:
+        remedy = "The axes before the last two must be equal in length, or 1."
+        raise refuse(f"{problem}: their batches do not broadcast.", remedy) from None
+    shape = (*batch, *a.shape[-2:-1], *(b.shape[-1:] if b.ndim > 1 else ()))
+    if b.ndim <= 2:  # Every matrix of a meets the same b, so together they are one tall matrix.
+        return a.reshape(1, math.prod(a.shape[:-1]), depth), right[None], shape
+    count, rows = math.prod(batch), math.prod(a.shape[-2:-1])
+    return (
+        a.broadcast_to((*batch, rows, depth)).reshape(count, rows, depth),
+        b.broadcast_to((*batch, depth, columns)).reshape(count, depth, columns),
+        shape,
+    )
+
+
+def _multiply(
+    call: Call, a: Tensor, b: Tensor, result: Tensor, steps: Sequence, is_mapped: bool
+) -> None:
+    graph, type = call.graph, a.element_type
+    box, usable = Box(*a.shape, b.shape[2]), usable_tiles(graph, a, b)
+    cuts, passes = plan_product(graph.target, type, box, len(usable))
+    sides = [list(enumerate(_cut(slice(0, n), count))) for n, count in zip(box, cuts, strict=True)]
+    blocks = [Box(*block) for block in itertools.product(*sides)]
+    tiles = usable[: len(blocks)]
+
+    shape = (cuts.depth, box.batches, box.rows, box.columns)
+    is_direct = cuts.depth == 1 and (passes == 1 or partial_type(type) == type)
+    if is_direct:
+        partials = result.reshape(shape)
+    else:
+        partials = graph.add_variable(partial_type(type), shape, f"{call.name}/partials")
+    outs = [partials[k, g, m, n] for (_, g), (_, m), (k, _), (_, n) in blocks]
+    if not (is_direct and is_mapped):
+        for out, tile in zip(outs, tiles, strict=True):
+            graph.set_tile_mapping(out, tile)
+
+    for step in range(passes):
+        depths = [_cut(piece, passes)[step] for _, piece in sides[2]]
+        lefts = [a[g, m, depths[k]] for (_, g), (_, m), (k, _), _ in blocks]
+        rights = [b[g, depths[k], n] for (_, g), _, (k, _), (_, n) in blocks]
+        connections = {
+            "a": lefts,
+            "b": rights,
+            "out": outs,
+            "rows": [left.shape[1] for left in lefts],
+            "depth": [left.shape[2] for left in lefts],
+            "columns": [right.shape[2] for right in rights],
+            "grain": word_grain(partials.element_type),
+        }
+        vertex = (MatMulAddOp if step else MatMulOp)[type, partials.element_type]
+        suffix = f" {step + 1}" if passes > 1 else ""
+        compute_set = graph.add_compute_set(f"{call.name}/multiply{suffix}")
+        graph.add_vertices(compute_set, vertex, connections, tiles=tiles)
+        if type.dtype.kind == "f":
+            graph.register_perf_estimator(vertex, _estimate)
+        steps.add(Execute(compute_set))
+    if not is_direct:
+        reduce_into(graph, partials, (0,), "add", result, steps, f"{call.name}/sum")
+
+
+def _cut(whole: slice, count: int) -> list[slice]:
+    edges = [whole.start + i * (whole.stop - whole.start) // count for i in range(count + 1)]
+    return list(itertools.starmap(slice, itertools.pairwise(edges)))
