@@ -78,7 +78,7 @@ def _compute() -> Iterator[Row]:
     yield row("Library add, 10 floats", "bow", FITTED, 330, workloads.library_add(bow, 10))
     rotation, product = workloads.rotation(mk2, 512), workloads.library_matmul(bow, 256)
     yield row("Hand-tuned rotation, 2 x 512 floats", "ipu2", PREDICTED, 1436, rotation)
-    yield row("Matrix unit, half 256 x 16 x 16", "bow", PREDICTED, 1352, product)
+    yield row("Matrix unit, half 256 x 16 x 16", "bow", FITTED, 1352, product)
 
 
 def _exchange() -> Iterator[Row]:

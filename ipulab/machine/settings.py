@@ -51,6 +51,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "host_bytes_per_second": (1e6, 1e18),
     "ipu_link_hop_seconds": (0, 1),
     "host_latency_seconds": (0, 1),
+    "conv_unit_coeff_load_bytes_per_cycle": (1, 2**16),
     "num_tiles_per_xb_context": (1, MAX_TILES),
     "num_contexts_per_xb": (1, MAX_TILES),
     "tiles_per_shared_exchange_bus": (1, MAX_TILES),

@@ -62,6 +62,14 @@ MODELLED: dict[str, tuple[Any, ...]] = {
     "ipu_link_bytes_per_second": ("ADD", 160e9, 160e9, 62.5e9),
     "host_latency_seconds": ("PAA", 8.81e-6),
     "host_bytes_per_second": ("AFA", 8e9),
+    # The matrix units, as `ops.matmul` uses them.
+    "fp16_conv_unit_max_pipeline_depth": ("DDD", 4),
+    "fp32_conv_unit_max_pipeline_depth": ("DDD", 4),
+    "fp16_conv_unit_input_load_elems_per_cycle": ("DDD", 4),
+    "fp32_conv_unit_input_load_elems_per_cycle": ("DDD", 2),
+    "fp16_in_fp32_out_conv_units_per_tile": ("DDD", 8),
+    "fp32_in_fp32_out_conv_units_per_tile": ("DDD", 8, 16, 16),
+    "conv_unit_coeff_load_bytes_per_cycle": ("DDD", 16),
 }
 
 # These describe the chip, for estimators and planners to read. The simulator does not.
@@ -70,16 +78,9 @@ DESCRIPTIVE: dict[str, tuple[Any, ...]] = {
     "num_stride_bits": ("DDD", 10),
     "quarter_metadata_vector_width": ("AAA", 1),
     "fp8_conv_unit_max_pipeline_depth": ("AAD", 0, 0, 4),
-    "fp16_conv_unit_max_pipeline_depth": ("DDD", 4),
-    "fp32_conv_unit_max_pipeline_depth": ("DDD", 4),
     "fp8_conv_unit_input_load_elems_per_cycle": ("AAD", 0, 0, 8),
-    "fp16_conv_unit_input_load_elems_per_cycle": ("DDD", 4),
-    "fp32_conv_unit_input_load_elems_per_cycle": ("DDD", 2),
     "fp8_in_fp16_out_conv_units_per_tile": ("DDD", 0, 0, 16),
     "fp16_in_fp16_out_conv_units_per_tile": ("DDD", 8, 16, 16),
-    "fp16_in_fp32_out_conv_units_per_tile": ("DDD", 8),
-    "fp32_in_fp32_out_conv_units_per_tile": ("DDD", 8, 16, 16),
-    "conv_unit_coeff_load_bytes_per_cycle": ("DDD", 16),
     "rpt_count_max": ("PPP", 4095, 65_535, 65_535),
     "supports_exchange_bus_sharing": ("DDP", True),
     "tiles_per_shared_exchange_bus": ("DPP", 2),

@@ -60,7 +60,7 @@ def bsp_cost(profile: Profile) -> list[dict[str, Any]]:
 def _exchange_terms(target: Target, step: Step) -> tuple[float, float, int]:
     """h, g, and the latency of the tile that finishes last."""
     slowest = step.tiles[step.busy.argmax()]
-    latency = int(timing.exchange_latency(target, traffic_of(step.moves))[slowest])
+    latency = int(timing.exchange_latency(target, traffic_of(step.moves)())[slowest])
     most = int(max(step.sent.max(), step.received.max()))
     words = most / _WORD_BYTES if most % _WORD_BYTES else most // _WORD_BYTES
     return words, (step.cycles - latency) / words, latency

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # The views' colours, which are chosen to read on a light page and on a dark one.
 COLOURS = {
     "compute": "#d55e00",
-    "on-tile copy": "#f0b083",
+    "on-tile copy": "#cc79a7",
     "exchange": "#0072b2",
     "sync": "#e6c229",
     "host": "#009e73",
