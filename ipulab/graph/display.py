@@ -38,9 +38,9 @@ def tensor_html(tensor: Tensor) -> str:
     used = np.flatnonzero(counts[1:])
     row = [repr(tensor.element_type), str(tensor.shape), f"{tensor.size * tensor._itemsize:,}"]
     row += _placed(used, counts[1:][used], tensor.size)
-    return _table(
-        f"Tensor {tensor.name}", ["type", "shape", "bytes", "on", "elements a tile"], [row]
-    )
+    header = ["type", "shape", "bytes", "on", "elements a tile"]
+    hint = "<small>Its values exist in an engine: <code>engine.read_tensor(tensor)</code>.</small>"
+    return _table(f"Tensor {tensor.name}", header, [row]) + hint
 
 
 def graph_html(graph: Graph) -> str:

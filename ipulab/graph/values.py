@@ -94,6 +94,7 @@ def tile_intervals(tiles: Any, shape: Shape, what: str, num_tiles: int) -> int |
         return int(array.flat[0]) if array.size else 0
     # Trailing axes along which the tile is constant need not be written out.
     varying = max((k + 1 for k, step in enumerate(steps) if step and shape[k] > 1), default=0)
-    flat = np.broadcast_to(array, shape)[(..., *[0] * (len(shape) - varying))].ravel()
+    first: Any = (..., *[0] * (len(shape) - varying))
+    flat = np.broadcast_to(array, shape)[first].ravel()
     heads = np.flatnonzero(changes(flat))
     return heads * math.prod(shape[varying:]), flat[heads].astype(np.int64)

@@ -16,7 +16,7 @@ from ipulab.plan.exchange import copy_steps, exchange_steps, host_step, separate
 from ipulab.plan.moves import concatenate, copy_moves, host_moves, runs_of
 from ipulab.plan.overlap import Overlap
 from ipulab.plan.placement import Placement
-from ipulab.plan.steps import HOST, Cause, Moves, Step, move_bytes
+from ipulab.plan.steps import Cause, Moves, Step, move_bytes
 from ipulab.plan.workspace import Op, Workspace
 
 Group = tuple[Copy, ...]
@@ -55,7 +55,8 @@ class CopyPlanner:
                 )
         pairs = {copy: pair for copy in copies if (pair := _tensors(copy))}
         moves = copy_moves(placement, list(pairs.values()))
-        tables = np.split(moves, np.searchsorted(moves["cause"], np.arange(1, len(pairs))))
+        cuts = np.searchsorted(moves["cause"], np.arange(1, len(pairs), dtype=np.int32))
+        tables = np.split(moves, cuts)
         self._moves.update(zip(pairs, tables, strict=False))
         for copy in copies:
             source, destination = copy._source, copy._destination
@@ -75,16 +76,17 @@ class CopyPlanner:
         if not copies:
             return []
         work, tables = self._work, [self._moves[copy] for copy in copies]
-        moves = tables[0] if len(tables) == 1 else concatenate(tables).copy()
-        moves["cause"] = np.repeat(np.arange(len(copies), dtype=np.int32), list(map(len, tables)))
+        moves = tables[0] if len(tables) == 1 else concatenate(tables)
+        bounds = np.cumsum([0, *map(len, tables)])
+        moves["cause"] = np.repeat(range(len(copies)), np.diff(bounds)) if len(copies) > 1 else 0
+        overlapping: list[int] = []
+        if any(map(_may_overlap, copies)):
+            _, overlapping = work.overlap.conflicts(moves, bounds)
         causes = tuple(Cause(copy._label, str(copy._site)) for copy in copies)
         name = describe(copies)
         remote, local = separate(moves, work.overlap)
         steps = exchange_steps(work.target, work.overlap, remote, "copy", name, causes=causes)
         steps += copy_steps(work.target, local, name, causes=causes)
-        if not any(_may_overlap(copy) for copy in copies):
-            return work.add_moves(steps)
-        _, overlapping = work.overlap.conflicts(moves, np.cumsum([0, *map(len, tables)]))
         return self._staged(steps, overlapping) if overlapping else work.add_moves(steps)
 
     def _staged(self, steps: list[Step], overlapping: list[int]) -> list[int]:
@@ -128,7 +130,6 @@ def check_writes(
     moves: Moves, placement: Placement, overlap: Overlap, what: str, site: Site | None = None
 ) -> None:
     """Refuse moves that write a constant, or an element twice. Only a composite can hide those."""
-    moves = moves[moves["destination_tile"] != HOST]
     written = runs_of(moves, "destination")
     if (constant := placement.is_constant(written.address)).any():
         elements = placement.addresses.describe(written.take(constant))

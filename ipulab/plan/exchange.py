@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,18 @@ import numpy as np
 from ipulab.graph.runs import Ints, distinct, offsets, totals
 from ipulab.machine import timing
 from ipulab.machine.target import Target
-from ipulab.plan.moves import concatenate, parts_of
+from ipulab.plan.moves import concatenate, partition, parts_of
 from ipulab.plan.overlap import Overlap
-from ipulab.plan.steps import Cause, Moves, Step, move_bytes
+from ipulab.plan.steps import MOST_ROWS, Cause, Moves, Step, move_bytes
 
 
 def separate(moves: Moves, overlap: Overlap) -> tuple[Moves, Moves]:
     """The moves that cross the exchange, and those that are on-tile copies.
 
     An element arrives on a tile once. If it is wanted in a second place there, that is a copy.
+    Reorders `moves`.
     """
-    local = moves["source_tile"] == moves["destination_tile"]
-    if local.all():
-        return moves[:0], moves
-    remote, copies = (moves[~local], moves[local]) if local.any() else (moves, moves[:0])
+    remote, copies = partition(moves, moves["source_tile"] != moves["destination_tile"])
     if not len(overlap.repeats(remote, "source").row):
         return remote, copies
     again = overlap.repeats(remote, "source", np.argsort(remote["destination_tile"], kind="stable"))
@@ -53,15 +52,14 @@ def exchange_steps(
     if not len(moves):
         return []
     traffic = traffic_of(moves, overlap)
-    per_ipu = target.tiles_per_ipu
-    across = bool((traffic.source // per_ipu != traffic.destination // per_ipu).any())
+    sent, received = np.zeros((2, target.num_tiles), np.int64)
+    per_ipu, across = target.tiles_per_ipu, False
+    for part in traffic():
+        sent += totals(part.source, part.sent, target.num_tiles)
+        received += totals(part.destination, part.bytes, target.num_tiles)
+        across |= bool((part.source // per_ipu != part.destination // per_ipu).any())
     step = Step("exchange", role, name, "global" if across else "internal", moves=moves, **more)
-    step = measured(
-        step,
-        timing.exchange_cycles(target, traffic),
-        sent=totals(traffic.source, traffic.sent, target.num_tiles),
-        received=totals(traffic.destination, traffic.bytes, target.num_tiles),
-    )
+    step = measured(step, timing.exchange_cycles(target, traffic()), sent=sent, received=received)
     return [sync_step(target, name, across, compute_set=step.compute_set), step]
 
 
@@ -69,31 +67,50 @@ def copy_steps(target: Target, moves: Moves, name: str, **more: Any) -> list[Ste
     """A compute phase in which tiles copy within their own memory, or nothing."""
     if not len(moves):
         return []
-    traffic = traffic_of(moves)
-    filling = moves["source_stride"] == 0  # One value is loaded once, however often it is stored.
-    traffic = traffic._replace(source_pieces=np.where(filling, 1, traffic.source_pieces))
+    traffic = traffic_of(moves, on_tile=True)
+    copied = np.zeros(target.num_tiles, np.int64)
+    for part in traffic():
+        copied += totals(part.destination, part.bytes, target.num_tiles)
     step = Step("compute", "on-tile copy", name, moves=moves, **more)
-    copied = totals(traffic.destination, traffic.bytes, target.num_tiles)
-    return [measured(step, timing.copy_cycles(target, traffic), copied=copied)]
+    return [measured(step, timing.copy_cycles(target, traffic()), copied=copied)]
 
 
 def host_step(target: Target, moves: Moves, role: str, name: str, cause: Cause) -> Step:
     step = Step("host", role, name, "host", moves=moves, causes=(cause,))
-    return measured(step, timing.host_cycles(target, traffic_of(moves)))
+    return measured(step, timing.host_cycles(target, traffic_of(moves)()))
 
 
-def traffic_of(moves: Moves, overlap: Overlap | None = None) -> timing.Traffic:
-    """With `overlap`, an element that goes to several tiles is sent only once."""
-    delivered = sent = move_bytes(moves)
-    if overlap is not None and len((again := overlap.repeats(moves, "source")).row):
-        repeated = totals(again.row, again.length * again.whole, len(moves))
-        sent = delivered - repeated * moves["size"]
-    source_pieces, destination_pieces = (
-        np.where(moves[stride] == moves["size"], 1, moves["count"])
-        for stride in ("source_stride", "destination_stride")
-    )
-    ends = moves["source_tile"], moves["destination_tile"]
-    return timing.Traffic(*ends, delivered, sent, source_pieces, destination_pieces)
+def traffic_of(
+    moves: Moves, overlap: Overlap | None = None, on_tile: bool = False
+) -> Callable[[], Iterator[timing.Traffic]]:
+    """A function that goes through the moves' traffic, in parts that take little memory.
+
+    With `overlap`, an element that goes to several tiles is sent only once.
+    """
+    again = None if overlap is None else overlap.repeats(moves, "source")
+
+    def parts() -> Iterator[timing.Traffic]:
+        for first in range(0, len(moves), MOST_ROWS):
+            part = moves[first : first + MOST_ROWS]
+            delivered = sent = move_bytes(part)
+            if again is not None:
+                own = slice(*np.searchsorted(again.row, [first, first + len(part)]))
+                repeated = totals(
+                    again.row[own] - first, again.length[own] * again.whole[own], len(part)
+                )
+                sent = delivered - repeated * part["size"]
+            # A tile that fills memory with one value loads it only once.
+            whole = (part["source_stride"] == part["size"]) | (
+                on_tile & (part["source_stride"] == 0)
+            )
+            source_pieces = np.where(whole, 1, part["count"])
+            destination_pieces = np.where(
+                part["destination_stride"] == part["size"], 1, part["count"]
+            )
+            ends = part["source_tile"], part["destination_tile"]
+            yield timing.Traffic(*ends, delivered, sent, source_pieces, destination_pieces)
+
+    return parts
 
 
 def measured(step: Step, busy: Ints, **amounts: Ints) -> Step:

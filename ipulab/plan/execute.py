@@ -12,6 +12,7 @@ from ipulab.plan.buffers import Buffers, lay_out
 from ipulab.plan.cohort import Cohort
 from ipulab.plan.estimators import estimates
 from ipulab.plan.exchange import copy_steps, exchange_steps, separate
+from ipulab.plan.moves import partition
 from ipulab.plan.races import check_races
 from ipulab.plan.state import check_layouts, state_bytes
 from ipulab.plan.steps import Launches, Step
@@ -36,13 +37,13 @@ def plan_compute_set(
 
     labels: dict[str, Any] = {"causes": tuple(uses.causes), "compute_set": name}
     arriving, gathering = separate(buffers.fetches, work.overlap)
-    at_home = buffers.returns["source_tile"] == buffers.returns["destination_tile"]
-    leaving, scattering = buffers.returns[~at_home], buffers.returns[at_home]
+    returns = buffers.returns
+    leaving, scattering = partition(returns, returns["source_tile"] != returns["destination_tile"])
     before = exchange_steps(
         target, work.overlap, arriving, *(fetch or ("inputs", f"{name}/inputs")), **labels
     )
-    before += copy_steps(target, gathering, f"{name}/gather", **labels)
-    after = copy_steps(target, scattering, f"{name}/scatter", **labels)
+    before += copy_steps(target, gathering, f"{name}/pack", **labels)
+    after = copy_steps(target, scattering, f"{name}/unpack", **labels)
     after += exchange_steps(target, None, leaving, "outputs", f"{name}/outputs", **labels)
     _count_buffers(work, name, uses, buffers, before)
     compute = _plan_vertices(work, name, cohorts, uses, buffers.address)

@@ -51,7 +51,7 @@ def plan_lookup(work: Workspace, program: Lookup) -> list[int]:
     sending = Pieces(data.runs._replace(length=receiving.runs.length), data.tile)
     moves = make_moves(sending, receiving, parts.data._itemsize, 0)
     # The schedule is fixed, so the exchange takes as long whichever sender is heard.
-    traffic = traffic_of(moves)
+    traffic = timing.Traffic(*map(np.concatenate, zip(*traffic_of(moves)(), strict=True)))
     heard = np.arange(len(moves)) == np.argmax(data.tile != parts.receiver)
     traffic = traffic._replace(bytes=traffic.bytes * heard)
     cause = Cause(f"lookup {parts.name!r}", str(program._site))

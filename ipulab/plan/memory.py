@@ -149,8 +149,7 @@ class Ledger:
     def add_step(self, step: Step) -> None:
         self._control[step.tiles] += CODE_BYTES_PER_STEP
         if step.kind == "exchange":
-            tiles = step.moves["destination_tile"]
-            self._control += CODE_BYTES_PER_MOVE * np.bincount(tiles, None, len(self._control))
+            np.add.at(self._control, step.moves["destination_tile"], CODE_BYTES_PER_MOVE)
 
     def add_buffers(self, label: str, exchanged: Ints, copied: Ints) -> None:
         """Programs take turns with the space for buffers, so only a tile's largest need counts."""

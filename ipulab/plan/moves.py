@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ipulab.graph.runs import Ints, Runs, cut, offsets
 from ipulab.graph.tensor import Tensor
 from ipulab.graph.windows import Windows
 from ipulab.plan.coalesce import coalesce
 from ipulab.plan.placement import Pieces, Placement
-from ipulab.plan.steps import HOST, MOVE, Moves
-
-# Working out a piece takes some hundred bytes, so tensors with more are done in stretches.
-_MOST_PIECES = 2**17
+from ipulab.plan.steps import HOST, MOST_ROWS, MOVE, Moves
 
 
 def make_moves(source: Pieces, destination: Pieces, size: Any, cause: Any) -> Moves:
@@ -45,17 +43,24 @@ def parts_of(moves: Moves, row: Ints, skip: Ints, count: Ints) -> Moves:
     return parts
 
 
-def concatenate(tables: Iterator[Moves] | Sequence[Moves]) -> Moves:
-    """Like `np.concatenate`, but each table is freed as soon as it is copied."""
-    parts = [table for table in tables if len(table)][::-1]
-    if len(parts) == 1:
-        return parts[0]
-    moves, done = np.empty(sum(map(len, parts)), MOVE), 0
-    while parts:
-        count = len(parts[-1])
-        moves[done : done + count].view(np.uint8)[:] = parts.pop().view(np.uint8)
-        done += count
+def concatenate(tables: Iterable[Moves]) -> Moves:
+    """A new table. It grows in place, so tables that are made on the way are never all held."""
+    moves, used = np.empty(0, MOVE), 0
+    for table in tables:
+        if used + len(table) > len(moves):
+            moves.resize(max(used + len(table), used + min(used, MOST_ROWS)), refcheck=False)
+        moves[used : used + len(table)].view(np.uint8)[:] = table.view(np.uint8)
+        used += len(table)
+    moves.resize(used, refcheck=False)
     return moves
+
+
+def partition(moves: Moves, first: NDArray[np.bool_]) -> tuple[Moves, Moves]:
+    """The moves for which `first` holds, and the rest. Reorders the table instead of copying it."""
+    count = np.count_nonzero(first)
+    early, late = np.flatnonzero(~first[:count]), count + np.flatnonzero(first[count:])
+    moves[early], moves[late] = moves[late], moves[early]
+    return moves[:count], moves[count:]
 
 
 def copy_moves(placement: Placement, pairs: Sequence[tuple[Tensor, Tensor]]) -> Moves:
@@ -71,7 +76,10 @@ def copy_moves(placement: Placement, pairs: Sequence[tuple[Tensor, Tensor]]) -> 
             size = windows[0].itemsize[owner]
             yield coalesce(make_moves(source, destination, size, numbers[owner]))
 
-    return concatenate(tables())
+    moves = concatenate(tables())
+    # Join what the stretches cut apart, unless the copy is in small pieces in any case.
+    was_cut = any(source.size > MOST_ROWS // 2 for source, _ in pairs)
+    return coalesce(moves) if was_cut and len(moves) <= 8 * MOST_ROWS else moves
 
 
 def host_moves(placement: Placement, tensors: Sequence[Tensor], to_host: bool) -> Iterator[Moves]:
@@ -86,7 +94,8 @@ def host_moves(placement: Placement, tensors: Sequence[Tensor], to_host: bool) -
         owner, length = device.runs.owner, device.runs.length
         size = windows.itemsize[owner]
         position = offsets(length) - offsets(windows.sizes)[owner] + firsts[owner]
-        runs = Runs(owner, base[numbers[owner]] + position * size, size, length)
+        address: Any = base[numbers[owner]] + position * size
+        runs = Runs(owner, address, size, length)
         host = Pieces(runs, np.full_like(owner, HOST))
         ends = (device, host) if to_host else (host, device)
         yield make_moves(*ends, size, numbers[owner])
@@ -108,18 +117,18 @@ def _batches(
     load = 0
     for number, group in enumerate(groups):
         size = group[0].size
-        pieces = size if size <= _MOST_PIECES else sum(map(placement.count_pieces, group))
+        pieces = size if size <= MOST_ROWS else sum(map(placement.count_pieces, group))
         stretches = [(0, group)]
-        if pieces > _MOST_PIECES:
-            step = max(1, size * _MOST_PIECES // pieces)
+        if pieces > MOST_ROWS:
+            step = max(1, size * MOST_ROWS // pieces)
             flat = [tensor.flatten() for tensor in group]
             stretches = [(k, tuple(t[k : k + step] for t in flat)) for k in range(0, size, step)]
         for first, stretch in stretches:
-            if batch and load + min(pieces, _MOST_PIECES) > _MOST_PIECES:
+            if batch and load + min(pieces, MOST_ROWS) > MOST_ROWS:
                 yield _columns(batch)
                 batch, load = [], 0
             batch.append((number, first, stretch))
-            load += min(pieces, _MOST_PIECES)
+            load += min(pieces, MOST_ROWS)
     if batch:
         yield _columns(batch)
 

@@ -43,7 +43,7 @@ def check_races(uses: Uses, placement: Placement, overlap: Overlap) -> None:
         raise _cannot_write(uses, first, f"{element} more than once", WRITES_REPEATS)
     # Test these two alone, to name all that they have in common.
     pair = np.concatenate([table[table["cause"] == first], table[table["cause"] == second]])
-    common = overlap.repeats(pair, "source", marking=np.count_nonzero(table["cause"] == first))
+    common = overlap.repeats(pair, "source", marking=int(np.sum(pair["cause"] == first)))
     shared = runs_of(pair, "source").parts(common.row, common.skip, common.length)
     raise _race(uses, first, second, placement.addresses.describe(shared))
 
@@ -72,7 +72,10 @@ def _race(uses: Uses, first: int, second: int, elements: str) -> DataRaceError:
         problem = (
             f"One vertex {where} writes {elements} through one field and uses it through another."
         )
-        remedy = "To update elements in place, connect them once, to an InOut field."
+        remedy = (
+            "Write to a second tensor. Only elements that no other vertex reads can be updated in "
+            "place: connect those once, to an InOut field."
+        )
         if a is b:
             problem = f"Two rows of one list {where} write {elements}."
             remedy = WRITES_REPEATS

@@ -34,6 +34,7 @@ MOVE = np.dtype(
 )
 Moves = NDArray[Any]
 
+MOST_ROWS = 2**15  # worked on at once, since a row takes some hundred bytes of temporaries
 NO_MOVES = np.zeros(0, MOVE)
 _NONE = np.zeros(0, np.int64)
 

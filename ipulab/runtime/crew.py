@@ -63,7 +63,9 @@ class Crew:
 
     def run_moves(self, task: int, moves: Moves) -> None:
         if task not in self._move_shares:
-            self._move_shares[task] = shares(moving_work(moves), len(self.stop))
+            work, group = moving_work(moves)
+            parts = shares(work, len(self.stop))
+            self._move_shares[task] = [slice(p.start * group, p.stop * group) for p in parts]
         _together(lambda _, share: self._device.move(moves[share]), self._move_shares[task])
 
     def interpret(self, task: Task, first: int, stop: int) -> None:

@@ -77,14 +77,14 @@ class Device:
 
     def arrays(self) -> list[NDArray[Any]]:
         """All that a run changes."""
-        return [self.memory, self.random] + ([] if self.written is None else [self.written])
+        return [array for array in (self.memory, self.random, self.written) if array is not None]
 
     def load(self, values: Iterable[InitialValue]) -> None:
         """Write a graph's initial values, in order."""
 
         def is_plain(value: InitialValue) -> bool:
-            whole = value.stored.size == value.tensor.size
-            return whole and value.stored.nbytes < _SMALL and not value.tensor._depth
+            tensor = value.tensor
+            return tensor.size * tensor._itemsize < _SMALL and not tensor._depth
 
         for plain, group in itertools.groupby(values, is_plain):
             if not plain:
@@ -92,7 +92,7 @@ class Device:
                     self.write(tensor, stored, "set_initial_value", site)
                 continue
             while batch := list(itertools.islice(group, 256)):
-                joined = np.concatenate([value.stored.view(np.uint8) for value in batch])
+                joined = np.concatenate([_in_full(value).view(np.uint8) for value in batch])
                 tensors = [value.tensor for value in batch]
                 for moves in host_moves(self.plan.placement, tensors, to_host=False):
                     self.receive(moves, joined)
@@ -161,3 +161,8 @@ class Device:
         pointers[np.concatenate(image.to_data)] += data
         pointers[np.concatenate(image.to_state)] += state
         self.loaded = Loaded(self.plan, self.address)
+
+
+def _in_full(value: InitialValue) -> NDArray[Any]:
+    stored, size = value.stored, value.tensor.size
+    return stored if len(stored) == size else stored.repeat(size)

@@ -168,9 +168,9 @@ class Engine:
                 yield program
                 done += 1
 
-        with Progress("ipulab: compiling", "programs", lambda: len(parts) or None).following(
-            lambda: done
-        ):
+        with Progress(
+            "ipulab: compiling", "programs", lambda: len(parts) + 1 if parts else None
+        ).following(lambda: done):
             from ipulab.plan.planner import make_plan
             from ipulab.runtime.device import Device
             from ipulab.runtime.run import Run

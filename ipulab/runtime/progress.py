@@ -25,8 +25,12 @@ class Progress:
                 return
             from tqdm import tqdm
 
-            options = {"desc": self._title, "unit": f" {self._unit}", "unit_scale": True}
-            self._bar = tqdm(total=self._total(), initial=done, leave=False, miniters=0, **options)
+            total = self._total()
+            count = "{percentage:3.0f}%|{bar}| {n:,}/{total:,} " if total else "{n:,} "
+            layout = f"{self._title}: {count}{self._unit}" + (
+                " [{remaining} left]" if total else ""
+            )
+            self._bar = tqdm(total=total, initial=done, leave=False, miniters=0, bar_format=layout)
         self._bar.update(done - self._bar.n)
 
     def close(self) -> None:

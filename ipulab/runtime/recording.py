@@ -74,6 +74,6 @@ def _source(run: Run) -> dict[str, tuple[SourceLine, ...]]:
         lines = codelet.line_cycles(own)
         files = {name: Site(name, 0).file for name in {line[0] for line in lines}}
         # Two definitions with one name are listed one after the other.
-        listed = tuple(SourceLine(files[name], *rest) for name, *rest in lines)
+        listed = tuple(SourceLine(files[line[0]], *line[1:]) for line in lines)
         source[vertex_type.name] = source.get(vertex_type.name, ()) + listed
     return source

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ipulab.graph.runs import Ints
 from ipulab.plan.planner import ControlProgram, Plan
-from ipulab.plan.steps import move_bytes
+from ipulab.plan.steps import MOST_ROWS, move_bytes
 from ipulab.plan.workspace import Op
 from ipulab.profile.record import LOG, MOST_PHASES, SPAN, TALLY, TIMING, words
 from ipulab.vertex.abi import CONTEXT_WORDS
@@ -96,7 +96,7 @@ class Loaded:
             row["cycles"], row["detail"] = step.cycles, -1
             if len(moves):
                 row["moves"], row["num_moves"] = moves.ctypes.data, len(moves)
-                row["work"] = moving_work(moves).sum()
+                row["work"] = moving_work(moves)[0].sum()
             if step.launches is not None:
                 bounds = num_calls + step.launches.bounds
                 slots.append(_table(SLOT, tile=step.tiles, first=bounds[:-1], stop=bounds[1:]))
@@ -137,11 +137,17 @@ class Loaded:
         )
 
 
-def moving_work(moves: Table) -> Ints:
-    """Roughly the host's effort for each move, in bytes. A strided element costs a cache line."""
-    size = moves["size"]
-    dense = (moves["source_stride"] == size) & (moves["destination_stride"] == size)
-    return 32 + np.where(dense, move_bytes(moves), moves["count"].astype(np.int64) * 32)
+def moving_work(moves: Table) -> tuple[Ints, int]:
+    """Roughly the host's effort in bytes for each group of moves, and the size of a group.
+
+    It is judged from the first move of each. A strided element costs half a cache line.
+    """
+    group = len(moves) // MOST_ROWS + 1
+    sample = moves[::group]
+    size = sample["size"]
+    dense = (sample["source_stride"] == size) & (sample["destination_stride"] == size)
+    each = 32 + np.where(dense, move_bytes(sample), sample["count"].astype(np.int64) * 32)
+    return each * group, group
 
 
 def _table(dtype: np.dtype[Any], **columns: Any) -> Table:

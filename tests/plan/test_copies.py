@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 
 import ipulab as ipu
 from ipulab import Copy, Sequence
-from ipulab.plan import moves
+from ipulab.plan import exchange, moves
 from tests.worlds import World, expected_bytes, rngs, small_graph
 
 
@@ -59,7 +59,8 @@ def test_random_copies_match_numpy_and_a_brute_force_count_of_bytes(rng):
 @given(rngs)
 def test_copies_planned_in_stretches_give_the_same(rng):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(moves, "_MOST_PIECES", 8)
+        patch.setattr(moves, "MOST_ROWS", 8)
+        patch.setattr(exchange, "MOST_ROWS", 3)
         check_random_copies(rng)
 
 
