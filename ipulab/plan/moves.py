@@ -15,6 +15,10 @@ from ipulab.plan.coalesce import coalesce
 from ipulab.plan.placement import Pieces, Placement
 from ipulab.plan.steps import HOST, MOST_ROWS, MOVE, Moves
 
+# A table of this many rows gets pages of its own, which cost nothing until they are filled.
+# A smaller one grows on the heap, and leaves holes there.
+_OWN_PAGES = 2**20
+
 
 def make_moves(source: Pieces, destination: Pieces, size: Any, cause: Any) -> Moves:
     """A move for each pair of equally long pieces."""
@@ -47,8 +51,12 @@ def concatenate(tables: Iterable[Moves]) -> Moves:
     """A new table. It grows in place, so tables that are made on the way are never all held."""
     moves, used = np.empty(0, MOVE), 0
     for table in tables:
-        if used + len(table) > len(moves):
-            moves.resize(max(used + len(table), used + min(used, MOST_ROWS)), refcheck=False)
+        needed = used + len(table)
+        if len(moves) < _OWN_PAGES and needed > MOST_ROWS:
+            small, moves = moves, np.empty(max(needed, _OWN_PAGES), MOVE)
+            moves[:used] = small[:used]
+        elif needed > len(moves):
+            moves.resize(max(needed, used + min(used, MOST_ROWS)), refcheck=False)
         moves[used : used + len(table)].view(np.uint8)[:] = table.view(np.uint8)
         used += len(table)
     moves.resize(used, refcheck=False)

@@ -1,4 +1,4 @@
-"""Poplar's tutorial 6, from an empty graph to the result: a matrix times a vector, in 7 segments."""
+"""Poplar's tutorial 6, a matrix times a vector, from an empty graph to the result."""
 
 import itertools
 

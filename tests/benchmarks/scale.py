@@ -13,7 +13,7 @@ SIZES = [
 
 
 def _best(job, scale):
-    """The quickest of three, since the first use of fresh memory can be slow on a virtual machine."""
+    """The quickest of three: the first use of fresh memory can be slow on a virtual machine."""
     return min(jobs.run(job, scale) for _ in range(3))
 
 

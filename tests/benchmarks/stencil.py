@@ -103,7 +103,8 @@ from numba import cuda
 @cuda.jit
 def sweep(a, b):
     i, j = cuda.grid(2)
-    b[i + 1, j + 1] = 0.2 * (a[i + 1, j + 1] + a[i, j + 1] + a[i + 2, j + 1] + a[i + 1, j] + a[i + 1, j + 2])
+    i, j = i + 1, j + 1
+    b[i, j] = 0.2 * (a[i, j] + a[i - 1, j] + a[i + 1, j] + a[i, j - 1] + a[i, j + 1])
 
 a, b = np.ones((2, 66, 66), np.float32)
 start = time.perf_counter()
