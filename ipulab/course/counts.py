@@ -43,7 +43,8 @@ def _new_bytes(run: Evidence) -> np.integer:
 
 
 def _fullest_tile(run: Evidence) -> np.integer:
-    return run.profile.contents.variables[0].elements.max(initial=0)
+    graph, x = run.bench.graph, run.bench.tensors["x"]
+    return np.bincount(graph.get_tile_mapping(x).ravel()).max(initial=0)
 
 
 def _setups(run: Evidence) -> int:
@@ -58,7 +59,7 @@ BYTES_COPIED = Count("bytes of on-tile copies", lambda run: run.profile.bytes_co
 BYTES_BETWEEN_IPUS = Count("bytes between IPUs", _between_ipus)
 BUSIEST_RECEIVER = Count("most bytes that one tile receives in one exchange", _busiest_receiver)
 NEW_BYTES = Count("most bytes of new variables and constants on one tile", _new_bytes)
-FULLEST_TILE = Count("most elements of the first input on one tile", _fullest_tile)
+FULLEST_TILE = Count("most elements of x on one tile", _fullest_tile)
 STATE_BYTES = Count(
     "most bytes of vertex state on one tile",
     lambda run: run.profile.memory.by_category["vertex state"].max(),

@@ -63,8 +63,8 @@ class Report:
     error: BaseException | None = None
     cases_passed: int = 0
     num_cases: int = 0
-    picture: str = ""  # the tensor whose mapping was the task, if any
-    show_workers: bool = False
+    _to_map: str = ""  # the tensor whose mapping was the task, if any
+    _about_workers: bool = False
 
     @property
     def passed(self) -> bool:
@@ -80,9 +80,9 @@ class Report:
         from ipulab import views
 
         title = f"{self.name}: {self._sizes}"
-        if self.picture:
-            return views.TileMap(self.tensors[self.picture], title=title)
-        if self.show_workers:
+        if self._to_map:
+            return views.TileMap(self.tensors[self._to_map], title=title)
+        if self._about_workers:
             return views.Timeline(self.profile, tile=0, title=title)
         if self.profile.bytes_received.any() or self.profile.bytes_copied.any():
             return views.ExchangeTrace(self.profile, "all", title=title)

@@ -10,9 +10,10 @@ import numpy as np
 from ipulab.course.bench import JUNK, Array, Bench
 from ipulab.course.catalogue import Puzzle
 from ipulab.runtime.engine import Engine
+from ipulab.vertex.base import VertexMeta
+from ipulab.vertex.registry import python_type_of
 
-_COURSE = Path(__file__).parent
-_LIBRARY = _COURSE.parent / "ops"
+_LIBRARY = Path(__file__).parents[1] / "ops"
 _MOST_SHOWN = 24  # elements of one array
 
 
@@ -40,20 +41,22 @@ def broken_rule(puzzle: Puzzle, bench: Bench) -> str:
             f"The graph has a FIFO, {next(iter(graph._fifos))!r}.\n"
             "The host takes no part in a solution: the tiles must do the work."
         )
+    given_types = [each for each in bench.arguments.values() if isinstance(each, VertexMeta)]
+    allowed = None if puzzle.own_vertices else list(map(python_type_of, given_types))
     for signature in graph._signatures.values():
-        if complaint := _forbidden_vertex(puzzle, signature.type):
+        if complaint := _forbidden_vertex(signature.type, allowed):
             return complaint
     return ""
 
 
-def _forbidden_vertex(puzzle: Puzzle, vertex_type: Any) -> str:
+def _forbidden_vertex(vertex_type: Any, allowed: list[Any] | None) -> str:
     name = vertex_type.name
     if not vertex_type.counts_cycles:
         return f"{name} is written in LLVM IR, which cannot be checked.\nWrite it in Python."
     file = Path(vertex_type.program.compute.place.site.filename)
     if file.is_relative_to(_LIBRARY):
         return f"{name} comes from ipulab.ops.\nThe puzzles ask you to write these yourself."
-    if not puzzle.own_vertices and not file.is_relative_to(_COURSE):
+    if allowed is not None and vertex_type not in allowed:
         return f"{name} is not a vertex type that this puzzle gives.\nUse no others here."
     return ""
 

@@ -90,11 +90,9 @@ def try_case(puzzle: Puzzle, case: dict[str, Any], solution: Callable[..., Any])
 
 def _build(puzzle: Puzzle, bench: Bench, solution: Callable[..., Any]) -> Engine:
     arguments = puzzle.arguments(bench)
-    try:
-        inspect.signature(solution).bind(*arguments)
-    except (TypeError, ValueError):
+    if not _takes(solution, len(arguments)):
         expected = f"def {puzzle.name}({', '.join(arguments)}):"
-        raise _Failed("error", f"The solution must be a function like\n    {expected}") from None
+        raise _Failed("error", f"The solution must be a function like\n    {expected}")
     returned = within(SECONDS, lambda: solution(*arguments.values()))
     _fail_if("against the rules", rules.broken_rule(puzzle, bench))
     no_steps = not puzzle.mapping_only and not list(bench.program._branches())
@@ -143,8 +141,8 @@ def _run(
         for count, formula in puzzle.budgets.items()
     ]
     report.case = sizes
-    report.picture = next((name for name, t in bench.mappings.items() if t is None), "")
-    report.show_workers = puzzle.debug
+    report._to_map = next((name for name, t in bench.mappings.items() if t is None), "")
+    report._about_workers = puzzle.debug
 
     _fail_if("against the rules", rules.overwritten(bench, engine, inputs))
     doubts = [str(each.message) for each in caught if each.category is IPULabWarning]
@@ -153,6 +151,14 @@ def _run(
     over = [each for each in report.counts if each.used > each.limit]
     said = [f"{e.used:,} is over the budget of {e.limit:,} for {e.label}." for e in over]
     _fail_if("over budget", "\n".join(said))
+
+
+def _takes(function: Any, count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(count))
+    except (TypeError, ValueError):
+        return False
+    return not isinstance(function, type)
 
 
 def _fail_if(verdict: Verdict, complaint: str) -> None:

@@ -79,7 +79,7 @@ def tree_max(bench: Bench, tiles: int) -> None:
     def draw(random: np.random.Generator) -> np.ndarray:
         values = random.integers(-999, -200, tiles)
         # Often the largest is the last, which a careless tree leaves out.
-        values[random.choice([-1, random.integers(tiles)])] = random.integers(-199, -100)
+        values[-1 if random.random() < 0.5 else random.integers(tiles)] = -100 - random.integers(99)
         return values
 
     bench.input("x", INT, tiles, bench.blocks(tiles), draw)

@@ -60,8 +60,8 @@ def rotate(bench: Bench, tiles: int, m: int) -> None:
 def ring_sum(bench: Bench, tiles: int, m: int) -> None:
     """Both neighbours in one superstep.
 
-    The tiles form a ring, with the rows `x[t]` and `out[t]` on tile `t`. Make `out[t]` the sum
-    of the rows of its two neighbours, `x[t - 1] + x[t + 1]`, wrapping round at the ends.
+    The tiles form a ring, and `x[t]` and `out[t]` are rows of `m` integers on tile `t`. Make
+    `out[t]` the sum of its neighbours' rows, `x[t - 1] + x[t + 1]`, wrapping round at the ends.
     """
     bench.input("x", INT, (tiles, m), bench.rows)
     bench.output("out", INT, (tiles, m), bench.rows, lambda x: np.roll(x, 1, 0) + np.roll(x, -1, 0))
