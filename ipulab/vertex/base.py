@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import sys
+import types
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -66,12 +67,21 @@ class VertexMeta(type):
     _declaration: Declaration
 
     def __init__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> None:
-        global _generation
         super().__init__(name, bases, namespace)
-        cls._declaration = Declaration(cls, sys._getframe(1))
-        if "<" not in name and cls.__module__ not in (__name__, CODELET_FILE_MODULE):
+        frame = sys._getframe(1)
+        # cloudpickle makes an empty class first, and drops it if it knows the class already.
+        is_shell = frame.f_globals is vars(types) and "compute" not in namespace
+        cls._declaration = Declaration(cls, frame, is_shell)
+
+    def __setattr__(cls, name: str, value: Any) -> None:
+        """A class takes its name when it gets its first real declaration."""
+        global _generation
+        is_first = name == "_declaration" and getattr(vars(cls).get(name), "is_shell", True)
+        super().__setattr__(name, value)
+        is_named = "<" not in cls.__name__ and cls.__module__ not in (__name__, CODELET_FILE_MODULE)
+        if is_first and is_named and not value.is_shell:
             ours = cls.__module__.startswith("ipulab.")
-            (LIBRARY_CLASSES if ours else USER_CLASSES)[name] = cls
+            (LIBRARY_CLASSES if ours else USER_CLASSES)[cls.__name__] = cls
             _generation += 1
 
     def __getitem__(cls, arguments: Any) -> Any:

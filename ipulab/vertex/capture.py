@@ -15,7 +15,7 @@ import linecache
 import sys
 import types
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -64,11 +64,10 @@ class Method:
 
 @dataclasses.dataclass(frozen=True)
 class Capture:
-    """A class's methods, constants and defaults by name, and the text of the files involved."""
+    """A class's methods, constants and defaults by name."""
 
     members: dict[str, Any]
     defaults: dict[str, Any]
-    files: Files
 
 
 def capture_class(cls: type, files: Files) -> Capture:
@@ -77,14 +76,14 @@ def capture_class(cls: type, files: Files) -> Capture:
     members: dict[str, Any] = {}
     defaults: dict[str, Any] = {}
     for base in reversed(cls.__mro__):
-        if base.__module__ in ("builtins", "typing", "ipulab.vertex.base"):
+        if base in (object, Generic) or base.__module__ == "ipulab.vertex.base":
             continue
         for name, value in vars(base).items():
             if name.startswith("__") or name == "_declaration":
                 continue
             members[name] = freezer.member(value)
             defaults[name] = value.copy() if isinstance(value, list | np.ndarray) else value
-    return Capture(members, defaults, freezer.files)
+    return Capture(members, defaults)
 
 
 def capture_function(function: Any) -> Routine:

@@ -15,12 +15,12 @@ from ipulab.vertex.capture import Capture, capture_class
 class Declaration:
     """One class's own annotations and source, and what has been made of them since.
 
-    It travels with the class when that is pickled by value, and takes the source text along,
-    because the process at the other end has never seen the notebook's cells.
+    It travels with the class when that is pickled by value, and takes a capture along, because
+    the process at the other end has never seen the notebook's cells.
     """
 
-    def __init__(self, cls: type, frame: types.FrameType) -> None:
-        self.cls = cls
+    def __init__(self, cls: type, frame: types.FrameType, is_shell: bool) -> None:
+        self.cls, self.is_shell = cls, is_shell
         self.site = Site(frame.f_code.co_filename, frame.f_lineno)
         self.parameters = [each.__name__ for each in vars(cls).get("__parameters__", ())]
         self.annotations = {
@@ -72,8 +72,8 @@ class Declaration:
         return capture_class(self.cls, files)
 
     def __getstate__(self) -> dict[str, Any]:
-        files = self.files if self.template else (self.captured or self._capture_now()).files
-        return {**vars(self), "files": files, "instances": {}, "vertex_type": None}
+        captured = None if self.template else self.captured or self._capture_now()
+        return {**vars(self), "captured": captured, "instances": {}, "vertex_type": None}
 
 
 def _evaluated(text: str, cls: type, frame: types.FrameType) -> Any:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -42,14 +42,22 @@ class _Subscripted:
 
 if TYPE_CHECKING:
     # What a field holds inside `compute` follows the tile's rules, which no Python type describes.
-    from typing import Annotated, TypeAlias
-
     _T = TypeVar("_T")
-    Input: TypeAlias = Annotated[Any | _T, "input"]
-    Output: TypeAlias = Annotated[Any | _T, "output"]
-    InOut: TypeAlias = Annotated[Any | _T, "inout"]
-    Vector: TypeAlias = Annotated[Any | _T, "vector"]
-    VectorList: TypeAlias = Annotated[Any | _T, "list"]
+
+    class _Field(Generic[_T]):
+        def __get__(self, vertex: object, owner: object = None) -> Any: ...
+        def __set__(self, vertex: object, value: Any) -> None: ...
+
+    class Input(_Field[_T]): ...
+
+    class Output(_Field[_T]): ...
+
+    class InOut(_Field[_T]): ...
+
+    class Vector(_Field[_T]): ...
+
+    class VectorList(_Field[_T]): ...
+
 else:
 
     class Input(_Subscripted):

@@ -141,8 +141,9 @@ class Prices:
         each_pass = Run()
         branching = (tree.If, tree.For, tree.Loop, tree.Choice)
         is_plain = not any(_contains(each, branching) for each in node.body)
+        before = self._operations
         body = self._block(node.body, each_pass)
-        is_free = is_plain and isinstance(node, tree.For) and each_pass.cycles > 0
+        is_free = is_plain and isinstance(node, tree.For) and self._operations > before
         self._charge(each_pass, "plain loop pass" if is_free else "branching loop pass")
         node.body = [*self._count(each_pass, node.place), *body]
 

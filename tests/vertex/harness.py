@@ -111,7 +111,7 @@ def attempt(vertex, values, *, debug=False, fp=None, accurate_half=True, stream=
     fields = {}
     for field, rows in live.items():
         rows = [decode(row.copy(), field.type, accurate_half) for row in rows]
-        fields[field.name] = (rows[0][0], rows[0], rows)[field.rank] if rows else []
+        fields[field.name] = rows if field.rank == 2 else rows[0] if field.rank else rows[0][0]
     return Outcome(fields, error, cycles, flops, codelet.line_cycles(counters), texts)
 
 

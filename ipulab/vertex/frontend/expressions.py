@@ -94,7 +94,7 @@ def host_value(scope: Scope, value: Any, name: str) -> Any:
             )
         value = scope.unit.bindings[value.__name__]
     if isinstance(value, Missing):
-        raise scope.error(f"{value.name!r} is not defined.", _remedy_for_missing(scope, value))
+        raise scope.error(f"{value.name!r:.80} is not defined.", _remedy_for_missing(scope, value))
     if isinstance(value, Unusable):
         remedy = "A vertex can use numbers, arrays, `math`, a little NumPy and plain functions."
         if "random" in value.what or "random" in name:

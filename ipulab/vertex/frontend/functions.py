@@ -21,8 +21,8 @@ from ipulab.vertex.frontend.scope import THE_VERTEX, NotYetTyped, Scope, Static,
 from ipulab.vertex.tree import Const, Expr, Statement
 
 NO_SOURCE = (
-    "Define it in a notebook cell or a .py file. Code from exec, `python -c`, the plain prompt or "
-    "another cell magic leaves no source behind."
+    "Define it in a notebook cell or a .py file. Code from exec, `python -c`, the plain prompt, "
+    "another cell magic or the inside of a pickled function has no source."
 )
 _RESULT = "return"  # the name under which the result's type is inferred
 _MOST_CALLS = 2000

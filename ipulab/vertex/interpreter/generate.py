@@ -7,8 +7,9 @@ user's code. Each operation is a call `_ipu_do(n, operands...)`, where n is its 
 from __future__ import annotations
 
 import ast
-import builtins
 import math
+import pdb
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -53,6 +54,12 @@ def _definition(name: str, parameters: list[str], body: list[ast.stmt]) -> ast.s
     return ast.FunctionDef(name, arguments, body or [ast.Pass()], [], **more)
 
 
+def _debugger() -> Callable[[], Any]:
+    """What `breakpoint()` should call. In Jupyter, debugpy's hook does nothing until attached."""
+    hook = getattr(sys.breakpointhook, "__module__", None) or ""
+    return pdb.set_trace if hook.startswith(("debugpy", "pydevd")) else breakpoint
+
+
 class Interpreted:
     """A program as Python functions. It runs one vertex at a time."""
 
@@ -91,9 +98,7 @@ class Interpreted:
     def _function(self, function: tree.Function) -> Callable[..., Any]:
         outer = self._globals
         names = self._globals = {"np": np, "math": math, **function.names, "_ipu_do": self._do}
-        names |= {
-            f"_ipu_{name}": getattr(builtins, name) for name in ("range", "locals", "breakpoint")
-        }
+        names |= {"_ipu_range": range, "_ipu_locals": locals, "_ipu_debugger": _debugger}
         parameters = [function.receiver or "_ipu_self", *(x.name for x in function.parameters)]
         definition = _definition("_ipu_function", parameters, self._block(function.body))
         filename, line = function.place.site
@@ -138,7 +143,7 @@ class Interpreted:
             case tree.Return():
                 return ast.Return(value(node.value))
             case tree.Breakpoint():
-                return ast.Expr(_call("_ipu_breakpoint"))
+                return ast.Expr(ast.Call(_call("_ipu_debugger"), [], []))
             case tree.Count():
                 return ast.Expr(self._operation(Worker.count, node.counter))
             case tree.Evaluate():

@@ -1,7 +1,8 @@
 """Optimises LLVM IR, turns it into machine code and loads it into this process.
 
 The processor is the one that numba compiles for, so `NUMBA_CPU_NAME` and `NUMBA_CPU_FEATURES`
-apply to vertices too. This is the one file that uses numba's non-public interfaces.
+apply to vertices too. No other file of the vertex language uses numba's or llvmlite's
+non-public interfaces.
 """
 
 from __future__ import annotations
@@ -9,7 +10,6 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
-import threading
 from typing import Any
 
 import llvmlite
@@ -20,7 +20,8 @@ from ipulab.vertex import cache
 
 _PIPELINE = 1  # part of each cache key: raise it when the way that IR is compiled changes
 
-_lock = threading.RLock()
+# llvmlite takes this lock for every call, even from a destructor, so a fork must wait for it.
+_lock = llvm.ffi.lib._lock._lock
 _addresses: dict[str, int] = {}
 if hasattr(os, "register_at_fork"):  # a child must never inherit the lock while it is held
     os.register_at_fork(

@@ -15,6 +15,7 @@ from ipulab.vertex.native import formats, numbers
 from ipulab.vertex.native.builder import F32, I8, I32, I64, POINTER, Builder, number_type
 
 _DESCRIPTOR = ir.ArrayType(I64, 2)  # of a row: its address and its length
+_NAN_BITS = I32(0x7FC00000)
 _SLICED = 1 << 23  # in a tag, above the origin's number; above it is the row's number plus 1
 
 
@@ -205,7 +206,8 @@ class Memory:
             value = formats.to_small(b, value, type.element, node.place)
         if value.type == F32:
             # A NaN's sign and payload vary with the host and the optimiser. Results must not.
-            value = b.select(numbers.is_nan(b, value), F32(math.nan), value)
+            # The choice is made between integers, since LLVM takes any NaN for any other.
+            value = b.select(numbers.is_nan(b, value), _NAN_BITS, b.bitcast(value, I32))
         else:
             value = b.resize(value, ir.IntType(8 * self._bytes(type.element)), False)
         b.tagged(b.store(value, address), self._region(type))

@@ -1,0 +1,137 @@
+"""Vertices and other processes or threads: the disk cache, pickling, and forking."""
+
+import concurrent.futures
+import os
+import subprocess
+import sys
+import textwrap
+
+import cloudpickle
+import pytest
+
+import ipulab as ipu
+from tests.vertex.harness import attempt, define, vertex
+
+ROOT = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+COUNT_COMPILES = """
+    from ipulab.vertex.native import jit
+    from tests.vertex.harness import attempt, vertex
+    compiled, real = [], jit._compile
+    jit._compile = lambda *arguments: compiled.append(1) or real(*arguments)
+    print(attempt(vertex("x: InOut[int]", "self.x *= 7"), {"x": 6})["x"], len(compiled))
+"""
+
+
+def start(script, *arguments, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-c", textwrap.dedent(script), *arguments],
+        env={**os.environ, **environment},
+        cwd=ROOT,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+
+
+def output(process):
+    printed, _ = process.communicate(timeout=300)
+    assert process.returncode == 0
+    return printed.split()
+
+
+def test_the_cache_is_shared_and_survives_two_writers_and_a_corrupt_entry(tmp_path):
+    def kernel():
+        return start(COUNT_COMPILES, IPULAB_CACHE_DIR=str(tmp_path))
+
+    assert [output(each)[0] for each in [kernel(), kernel()]] == ["42", "42"]
+    assert output(kernel()) == ["42", "0"]
+    (entry,) = (tmp_path / "vertices").iterdir()
+    entry.write_bytes(entry.read_bytes()[:-100] + bytes(100))
+    assert output(kernel()) == ["42", "1"]
+    assert output(kernel()) == ["42", "0"]
+
+
+@pytest.mark.parametrize("obstacle", ["read-only", "a file"])
+def test_a_cache_folder_that_cannot_be_written_is_no_error(tmp_path, monkeypatch, obstacle):
+    folder = tmp_path / "cache"
+    folder.mkdir(0o500) if obstacle == "read-only" else folder.touch()
+    monkeypatch.setenv("IPULAB_CACHE_DIR", str(folder))
+    assert attempt(vertex("x: Output[int]", f"self.x = {len(obstacle)} + 1000"), {})["x"] > 1000
+
+
+CELL = """
+    SCALE = 2
+    def scaled(v):
+        return v * SCALE
+    class Plain(Vertex, Generic[T]):
+        x: InOut[T]
+        def compute(self):
+            self.x = scaled(self.x) + math.sqrt(4)
+    def V():
+        from tests.vertex.harness import run
+        return [run(kind, {"x": 5})["x"] for kind in (Plain[int], "Plain<float>", bound)]
+    bound = Plain[HALF]
+"""
+
+
+@pytest.mark.parametrize("captured", [False, True])
+def test_a_class_with_no_source_file_travels_as_a_global_of_a_function(tmp_path, captured):
+    function = define(CELL, __name__="__main__")
+    if captured:
+        function()
+    function.__globals__["SCALE"] = 10
+    (tmp_path / "pickle").write_bytes(cloudpickle.dumps(function))
+    script = "import pickle, sys; print(*map(int, pickle.load(open(sys.argv[1], 'rb'))()))"
+    assert output(start(script, str(tmp_path / "pickle"))) == ["12" if captured else "52"] * 3
+
+
+def test_a_round_trip_in_one_process_leaves_the_name_alone():
+    older = vertex("x: Output[int]", "self.x = 1", __name__="__main__")
+    vertex("x: Output[int]", "self.x = 2", __name__="__main__")
+    assert attempt(cloudpickle.loads(cloudpickle.dumps(older)), {})["x"] == 1
+    assert attempt("V", {})["x"] == 2
+
+
+def test_many_threads_compile_at_once():
+    kinds = [vertex("x: InOut[int]", f"self.x += {n % 4} * 1001") for n in range(8)] * 2
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(lambda kind: attempt(kind, {"x": 1})["x"], kinds))
+    assert results == [1 + n % 4 * 1001 for n in range(16)]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_while_another_thread_compiles_can_compile():
+    script = """
+        import os, signal, threading
+        from tests.vertex.harness import attempt, vertex
+        def value(n):
+            return attempt(vertex("x: Output[int]", f"self.x = {n}"), {})["x"]
+        value(0)
+        thread = threading.Thread(target=lambda: [value(n) for n in range(40)])
+        thread.start()
+        for n in range(100, 105):
+            if (child := os.fork()) == 0:
+                signal.alarm(60)
+                os._exit(int(value(n)))
+            print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert output(start(script, IPULAB_CACHE_DIR=os.devnull)) == [str(n) for n in range(100, 105)]
+
+
+def test_defining_a_class_loads_no_compiler():
+    script = """
+        import sys, ipulab
+        class A(ipulab.Vertex):
+            x: ipulab.Input[float]
+            def compute(self): pass
+        print("numba" in sys.modules, "llvmlite" in sys.modules)
+    """
+    assert output(start(script)) == ["False", "False"]
+
+
+def test_a_class_with_no_source_says_so():
+    names = {"Vertex": ipu.Vertex}
+    exec("class Lost(Vertex):\n    def compute(self): pass", names)
+    with pytest.raises(
+        ipu.VertexCompileError, match=r"(?s)source of compute cannot be found.*\.py"
+    ):
+        attempt(names["Lost"], {})
