@@ -34,6 +34,7 @@ Writes = Mapping[int, Sequence[tuple[Tensor, int]]]
 _MOST_PRINTS = 20_000  # Each costs a return to Python, which would slow a long jump.
 _KEPT_LINES = 40
 _LONGEST_LINE = 300
+_CHUNK = 2**20  # bytes
 
 
 class LookupInfo(NamedTuple):
@@ -46,6 +47,7 @@ class LookupInfo(NamedTuple):
     starts: frozenset[int]  # its first instruction at each place
     addresses: Ints  # of each sender's part of the data
     lengths: Ints  # of those parts, in elements
+    itemsize: int
 
 
 def lookups_of(engine: Engine) -> list[LookupInfo]:
@@ -56,8 +58,8 @@ def lookups_of(engine: Engine) -> list[LookupInfo]:
         looking = code[code["op"] == Op.LOOKUP]
         for number in dict.fromkeys(looking["index"].tolist()):
             places = looking["place"][looking["index"] == number]
-            rows = np.flatnonzero(np.isin(code["place"], places) & (code["op"] <= Op.PRINT))
-            rows = rows.reshape(len(places), -1)
+            own = np.flatnonzero(np.isin(code["place"], places) & (code["op"] <= Op.PRINT))
+            rows = own.reshape(len(places), -1)
             steps = [plan.tasks[task].step for task in code["index"][rows[0]]]
             task = plan.tasks[number]
             info = LookupInfo(
@@ -68,6 +70,7 @@ def lookups_of(engine: Engine) -> list[LookupInfo]:
                 frozenset(rows[:, 0].tolist()),
                 task.moves["source"],
                 task.subject.lengths[:-1],
+                task.subject.parts.data._itemsize,
             )
             found.append(info)
     return found
@@ -179,10 +182,14 @@ class Rehearsal:
         return tensors
 
     def differs_from(self, engine: Engine) -> list[bool]:
-        """For each of `variables`, whether it now holds something other than it does in `engine`."""
+        """For each of `variables`, whether it now differs from what `engine` holds."""
         ours, theirs = self._device.memory.data, engine._device.memory.data
-        spans = (slice(v.address, v.address + v.nbytes) for v in self._plan.placement.variables)
-        return [not np.array_equal(ours[span], theirs[span]) for span in spans]
+
+        def differs(start: int, stop: int) -> bool:
+            spans = (slice(at, min(at + _CHUNK, stop)) for at in range(start, stop, _CHUNK))
+            return any(bytes(ours[span]) != bytes(theirs[span]) for span in spans)
+
+        return [differs(v.address, v.address + v.nbytes) for v in self._plan.placement.variables]
 
     def own(self, tensor: Any, action: str) -> Tensor:
         """`tensor`, if it is a tensor of the engine's graph."""

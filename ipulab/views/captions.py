@@ -45,16 +45,16 @@ def doing(tiles: np.ndarray, verb: str) -> str:
 
 def moves(phase: Phase | None) -> dict[str, Any]:
     """The largest transfers, as rows under `headings`, and how many more there are."""
-    transfers = [] if phase is None else phase.transfers
-    rows = []
-    if phase is not None:
-        for row in np.argsort(-phase.transfers.bytes, kind="stable")[:_MOST_MOVES].tolist():
-            source, destination, nbytes, cause = transfers[row].item()
-            route = f"{_end(source)} → {_end(destination)}"
-            route = f"within tile {source}" if source == destination else route
-            why = "{}, {}".format(*phase.causes[cause])
-            rows.append([route, nbytes, _brief(phase.elements(row), 120), _brief(why, 160)])
     headings = ["what moves", "bytes", "elements", "why"]
+    if phase is None:
+        return {"headings": headings, "rows": [], "more": 0}
+    transfers, rows = phase.transfers, []
+    for row in np.argsort(-transfers.bytes, kind="stable")[:_MOST_MOVES].tolist():
+        source, destination, nbytes, cause = transfers[row].item()
+        route = f"{_end(source)} → {_end(destination)}"
+        route = f"within tile {source}" if source == destination else route
+        why = ", ".join(phase.causes[cause])
+        rows.append([route, nbytes, _brief(phase.elements(row), 120), _brief(why, 160)])
     return {"headings": headings, "rows": rows, "more": len(transfers) - len(rows)}
 
 

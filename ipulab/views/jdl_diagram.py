@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 WIDTH = 836
 # Columns, from the left.
-_MEMORY, _MEMORY_WIDTH, _PLAN, _SENDER_END, _BUS, _RECEIVER = 82, 320, 412, 552, 610, 668
+_MEMORY, _MEMORY_WIDTH, _PLAN, _SENDER_END, _BUS, _RECEIVER = 82, 320, 408, 552, 610, 668
 _CARD_WIDTH = WIDTH - _RECEIVER - 1
 _TOP, _ROW, _MOST_ROWS = 74, 46, 7
 
@@ -30,6 +30,7 @@ class Diagram:
         self._rehearsal, self._moment, self._parts = rehearsal, moment, moment.lookup.parts
         self._scene = Scene(WIDTH)
         self._count = self._parts.result.size
+        self._overruns = False  # A slice on show goes past the end of its part.
         near = int(np.searchsorted(self._parts.senders, moment.request[0]))
         self._rows = around(len(self._parts.senders), near, near, _MOST_ROWS)
         self._ports: dict[str, float] = {}  # the y at which a wire meets a selector or the result
@@ -51,6 +52,9 @@ class Diagram:
 
     def _middle(self, slot: int) -> float:
         return _TOP + _ROW * slot + 20
+
+    def _bytes(self, elements: int) -> str:
+        return f"{compact(int(elements) * self._moment.lookup.itemsize)} B"
 
     def _stages(self) -> None:
         """The lookup's phases in a row, with the present one filled."""
@@ -90,12 +94,12 @@ class Diagram:
             texts = {}
             for row in set(self._rows) - {GAP}:
                 held = [column for column in columns if 0 <= column < lookup.lengths[row]]
-                values = _texts(self._rehearsal.part(lookup, row, held))
+                values = short_texts(self._rehearsal.part(lookup, row, held))
                 by_column = dict(zip(held, values, strict=True))
                 texts[row] = [by_column.get(column, "") for column in columns]
             longest = max(len(text) for row in [*texts.values(), map(str, columns)] for text in row)
             pitch = min(64, _MEMORY_WIDTH / len(columns))
-            if 6 * longest + 6 <= pitch:
+            if 6 * longest + 8 <= pitch:
                 break
         return columns, texts, pitch
 
@@ -121,16 +125,16 @@ class Diagram:
             scene.text(_PLAN, y, "no plan yet", "muted", size=11)
             return
         style: dict[str, Any] = {"size": 10.5, "width": _SENDER_END - _PLAN - 2}
-        scene.text(_PLAN, y - 10, f"send {count:,} to tile {peer}", "muted", **style)
-        scene.text(_PLAN, y + 8, "from", **style)
-        self._word(_PLAN + 30, y + 8, _SENDER_END - _PLAN - 38, row, PlanWord.OFFSET)
+        scene.text(_PLAN, y - 10, f"send {self._bytes(count)} to tile {peer}", "muted", **style)
+        scene.text(_PLAN, y + 8, "from offset", size=10)
+        self._word(_PLAN + 63, y + 8, _SENDER_END - _PLAN - 69, row, PlanWord.OFFSET)
 
     def _word(self, x: float, y: float, width: float, row: int, word: PlanWord) -> None:
         """The word of a plan that each lookup patches. The patch shows it before and after."""
         moment = self._moment
         old, new = (int(memory.plans[row, word]) for memory in (moment.before, moment.now))
         noun = "offset" if word == PlanWord.OFFSET else "tile"
-        text = "blank" if new == -1 and not moment.patched else f"{noun} {new}"
+        text = "blank" if new == -1 and not moment.patched else str(new)
         fill, ink = "paper", "ink" if moment.patched else "muted"
         if moment.role == "vertices":
             text, fill = f"{'blank' if old == -1 else old} → {new}", _WRITTEN
@@ -160,6 +164,8 @@ class Diagram:
                 tip = [f"offset {column:,} is past the end of what tile {tile} holds"]
                 edge = "error" if chosen else "exchange 0.5"
                 self._scene.box(x, y - 12, pitch - 2, 24, None, edge, tip=tip)
+                self._scene.text(x + pitch / 2 - 1, y, "?", edge, align="center")
+                self._overruns = True
 
     def _cell(
         self,
@@ -176,7 +182,7 @@ class Diagram:
     ) -> None:
         stroke = {_REQUESTED: "accent", _HEARD: _HEARD, _UNHEARD: "exchange 0.5"}.get(fill, "rule")
         self._scene.box(x, y, width, height, fill, stroke, tip=tip)
-        size = min(12 if height > 20 else 11, (width - 4) / 0.61 / max(len(text), 1))
+        size = min(12 if height > 20 else 11, (width - 6) / 0.61 / max(len(text), 1))
         style: dict[str, Any] = {"size": size, "align": "center", "mono": True, "bold": bold}
         self._scene.text(x + width / 2, y + height / 2, text, ink or f"on {fill}", **style)
 
@@ -223,25 +229,27 @@ class Diagram:
         if action != Action.RECEIVE:
             scene.text(_RECEIVER + 8, y + 24, "no plan yet", "muted", size=11)
             return
-        scene.text(_RECEIVER + 8, y + 13, f"its plan: receive {count:,}", "muted", size=10.5)
-        scene.text(_RECEIVER + 8, y + 32, "from", size=10.5)
-        self._word(_RECEIVER + 38, y + 32, _CARD_WIDTH - 45, -1, PlanWord.PEER)
+        scene.text(
+            _RECEIVER + 8, y + 13, f"its plan: receive {self._bytes(count)}", "muted", size=10.5
+        )
+        scene.text(_RECEIVER + 8, y + 32, "from tile", size=10)
+        self._word(_RECEIVER + 60, y + 32, _CARD_WIDTH - 67, -1, PlanWord.PEER)
 
     def _result(self, y: float) -> None:
         scene, moment, name = self._scene, self._moment, self._parts.result.name
         scene.wire([(_RECEIVER + 8, y - 4), (WIDTH - 8, y - 4)], "rule", line=1, head=False)
         waiting = moment.under_way and not moment.delivered
-        scene.text(_RECEIVER + 8, y + 9, name, size=11, bold=True, width=74)
-        state = "arrived" if moment.delivered else "still old" if waiting else ""
+        scene.text(_RECEIVER + 8, y + 9, name, size=11, bold=True, width=92)
+        state = "arrived" if moment.delivered else "old values" if waiting else ""
         scene.text(WIDTH - 8, y + 9, state, "muted", size=10.5, align="right")
         values, room = moment.now.result, _CARD_WIDTH - 13
-        longest = max(map(len, _texts(np.append(values[:8], values[-8:]))))
-        across = min(self._count, 5, max(2, int(room // (6 * longest + 8))))
+        longest = max(map(len, short_texts(np.append(values[:8], values[-8:]))))
+        across = min(self._count, 5, max(2, int(room // (6 * longest + 10))))
         shown = list(range(min(self._count, 2 * across)))
         if self._count > len(shown):
             shown[-2:] = GAP, self._count - 1
         pitch, height = min(64, room / across), 24 if len(shown) <= across else 22
-        for slot, (index, text) in enumerate(zip(shown, _texts(values[shown]), strict=True)):
+        for slot, (index, text) in enumerate(zip(shown, short_texts(values[shown]), strict=True)):
             x = _RECEIVER + 8 + slot % across * pitch
             top = y + (27 if len(shown) <= across else 20) + slot // across * 24
             if index == GAP:
@@ -292,7 +300,7 @@ class Diagram:
     def _slices_in_flight(self) -> None:
         scene, moment = self._scene, self._moment
         assert moment.phase is not None
-        size = f"{compact(moment.phase.transfers.bytes[0])} B"
+        size = self._bytes(self._count)
         for row, y in self._slots(np.flatnonzero(moment.phase.bytes_sent)):
             if row != moment.chosen:
                 path: list[Point] = [(_SENDER_END, y), (_BUS - 9, y)]
@@ -340,8 +348,8 @@ class Diagram:
         ]
         cells = [
             (_REQUESTED, "the requested slice"),
-            (_UNHEARD, "sent, but never heard"),
-            (_HEARD, "sent and heard"),
+            (_UNHEARD, "sent too, but not heard"),
+            (_HEARD, "delivered"),
             (_WRITTEN, "written in this phase"),
         ]
         heading = f"The chip's {quantity(target.num_tiles, 'tiles')}"
@@ -349,10 +357,14 @@ class Diagram:
             scene.text(x, y + 8, title, bold=True)
             for line, entry in enumerate(entries):
                 scene.legend(x, y + 20 + 20 * line, [entry], min(220, WIDTH - x))
-        scene.height = max(bottom, y + 24 + 20 * len(tiles))
+        if self._overruns:
+            scene.text(_RECEIVER + 6, y + 109, "?", "muted", align="center")
+            scene.text(_RECEIVER + 17, y + 109, "past the part's end")
+        scene.height = max(bottom, y + 124)
 
 
-def _texts(values: np.ndarray) -> list[str]:
+def short_texts(values: np.ndarray) -> list[str]:
+    """Floats keep four significant figures."""
     if values.dtype.kind == "f":
         return [f"{value:.4g}" for value in values.tolist()]
     return format_values(values)

@@ -14,8 +14,8 @@ from ipulab.profile.phase import Phase
 from ipulab.runtime.engine import Engine
 from ipulab.views import captions
 from ipulab.views.arguments import choice
-from ipulab.views.grids import format_values, quantity, tile_ranges
-from ipulab.views.jdl_diagram import Diagram
+from ipulab.views.grids import quantity, tile_ranges
+from ipulab.views.jdl_diagram import Diagram, short_texts
 from ipulab.views.jdl_state import Memory, Moment
 from ipulab.views.playback import Frame, Playback
 from ipulab.views.scene import draw_scene
@@ -110,7 +110,7 @@ class JDLStepper(SteppingView):
             if starts_at(position):
                 return position
         problem = f"The run does not start lookup {self._lookup.parts.name!r} near phase {here:,}."
-        raise IPULabError(located(problem, "Move to a lookup, and then choose its selectors."))
+        raise IPULabError(f"{problem} Move to a lookup, and then choose its selectors.")
 
     def _data(self) -> dict[str, Any]:
         parts, lengths = self._lookup.parts, self._lookup.lengths
@@ -242,7 +242,7 @@ def _caption(moment: Moment) -> str:
             )
         source = "its own memory" if tile == parts.receiver else f"tile {tile}"
         return (
-            f"All {senders} send {amount}, but {receiver} listens only to {source}, and so "
+            f"All {senders} send {amount} each, but {receiver} listens only to {source}, and so "
             f"receives {result}."
         )
     if moment.role == "sync":
@@ -271,5 +271,5 @@ def _slice(moment: Moment) -> str:
 
 def _listed(values: np.ndarray) -> str:
     if len(values) > 8:
-        return f"[{', '.join([*format_values(values[:4]), '…', *format_values(values[-2:])])}]"
-    return f"[{', '.join(format_values(values))}]"
+        return f"[{', '.join([*short_texts(values[:4]), '…', *short_texts(values[-2:])])}]"
+    return f"[{', '.join(short_texts(values))}]"

@@ -17,7 +17,7 @@ WINDOW = 32  # frames in one answer, at most
 _WINDOW_SECONDS = 0.3  # Slow phases make a window shorter, not the wait longer.
 _JUMP_SECONDS = 0.5
 _SCOUT_SECONDS = 0.1
-_SCOUT_PHASES = 2**17
+_SCOUT_STRIDE = 64
 _KEPT_FRAMES = 128
 
 
@@ -44,7 +44,7 @@ class Playback:
         self.failure: dict[str, Any] | None = None
         self._frames: dict[int, Frame] = {}
         if not rehearsal.calls_user:
-            self.go(_SCOUT_PHASES, _SCOUT_SECONDS)  # Most programs end, or fail, that soon.
+            self._scout()
         self._camera = make_camera(rehearsal)
 
     def clamp(self, position: int) -> int:
@@ -53,14 +53,14 @@ class Playback:
     def go(self, position: int, seconds: float = float("inf")) -> bool:
         """Move to `position`, or to the end if that is sooner. False if time ran out first."""
         deadline, stride = time.monotonic() + seconds, 1
-        if position <= self.reached and position < self._stepper.position:
-            self._attempt(lambda: self._stepper.seek(position))
+        if position <= self._stepper.position:
+            self._attempt(self._stepper.seek, position)
         while self._stepper.position < self.clamp(position):
             start = time.monotonic()
             if start > deadline:
                 return False
             stop = min(self.clamp(position), self._stepper.position + stride)
-            self._attempt(lambda stop=stop: self._stepper.seek(stop))
+            self._attempt(self._stepper.seek, stop)
             stride *= 2 if time.monotonic() - start < _JUMP_SECONDS / 4 else 1
         return True
 
@@ -88,6 +88,12 @@ class Playback:
     def extent(self) -> dict[str, Any]:
         return {"last": self.last, "reached": self.reached, "failure": self.failure}
 
+    def _scout(self) -> None:
+        """Run ahead for a moment: most programs end, or fail, that soon."""
+        deadline = time.monotonic() + _SCOUT_SECONDS
+        while self.reached != self.last and (left := deadline - time.monotonic()) > 0:
+            self.go(self.reached + _SCOUT_STRIDE, left)
+
     def _shoot(self, position: int) -> None:
         """Make one frame, or else learn that the run does not get so far."""
         self.go(max(0, position - 1))
@@ -104,10 +110,10 @@ class Playback:
         if len(self._frames) > _KEPT_FRAMES:
             del self._frames[next(iter(self._frames))]
 
-    def _attempt(self, move: Callable[..., Phase | None]) -> Phase | None:
+    def _attempt(self, move: Callable[..., Phase | None], *position: int) -> Phase | None:
         stepper, phase = self._stepper, None
         try:
-            phase = move()
+            phase = move(*position)
         except Exception as error:  # A stream's function may raise anything.
             self._fail(error)
         self.reached = max(self.reached, stepper.position)

@@ -13,7 +13,7 @@ from ipulab.views import captions, watches
 from ipulab.views.grids import quantity
 from ipulab.views.playback import Frame, Playback
 from ipulab.views.scene import colour_of, draw_scene
-from ipulab.views.sheet import Sheet
+from ipulab.views.sheet import Sheet, text_width
 from ipulab.views.stepper_tiles import WIDTH, tile_scene
 from ipulab.views.stepping import SteppingView, check_engine
 
@@ -61,13 +61,8 @@ class StepperView(SteppingView):
             sheet.data_tables([frame["moves"]])
         if more := frame["moves"]["more"]:
             sheet.note(f"and {more:,} more")
-        for watch in frame["watches"]:
-            style: dict[str, Any] = {"bold": True, "max_width": sheet.width / 2}
-            width = sheet.text(left, sheet.y + 8, watch["label"], **style)
-            sheet.text(left + width + 8, sheet.y + 8, watch["note"], colour=sheet.theme.muted)
-            sheet.y += 20
-            sheet.value_table(watch["table"])
         if frame["watches"]:
+            _draw_watches(sheet, frame["watches"])
             sheet.note(frame["watch_note"])
 
 
@@ -96,7 +91,7 @@ class _Camera:
 
 
 def _tree(outline: Outline, phase: Phase | None) -> list[dict[str, Any]]:
-    """The program's lines. Of a long one, those near the phase's place and those that enclose it."""
+    """The program's lines: of a long one, those near the phase's place or enclosing it."""
     path = outline.path(phase.place if phase else 0)
     here, loops = path[-1].number, [place for place in path if place.kind.startswith("Repeat")]
     first = max(0, min(here - _TREE_ROWS // 2, len(outline) - _TREE_ROWS))
@@ -114,6 +109,25 @@ def _tree(outline: Outline, phase: Phase | None) -> list[dict[str, Any]]:
             rows.append({**row, "current": number == here})
         following = number + 1
     return rows
+
+
+def _draw_watches(sheet: Sheet, watched: list[dict[str, Any]]) -> None:
+    """Side by side, as far as they fit."""
+    left, top, bottom = sheet.left, sheet.y, sheet.y
+    for watch in watched:
+        table = watch["table"]
+        cell = max(34, 7.3 * max(map(len, ["", *table["text"], *table["columns"]])) + 14)
+        gutter = max((text_width(label, 10) for label in table["rows"]), default=0) + 6
+        label = min(text_width(watch["label"], bold=True), 300)
+        width = max(gutter + cell * len(table["columns"]), label + 8 + text_width(watch["note"]))
+        if width > sheet.width:
+            sheet.left, top = left, bottom
+        sheet.text(sheet.left, top + 8, watch["label"], bold=True, max_width=300)
+        sheet.text(sheet.left + label + 8, top + 8, watch["note"], colour=sheet.theme.muted)
+        sheet.y = top + 20
+        sheet.value_table(table)
+        sheet.left, bottom = sheet.left + width + 24, max(bottom, sheet.y)
+    sheet.left, sheet.y = left, bottom
 
 
 def _draw_tree(sheet: Sheet, frame: Frame, width: float) -> None:

@@ -12,6 +12,7 @@ from ipulab.graph import arguments
 from ipulab.runtime.engine import Engine
 from ipulab.views.arguments import wrong_source
 from ipulab.views.base import Question, View
+from ipulab.views.grids import quantity
 from ipulab.views.playback import Frame, Playback
 from ipulab.views.scene import colour_of
 from ipulab.views.sheet import Sheet
@@ -77,8 +78,9 @@ class SteppingView(View):
 
     def _progress(self, frame: Frame) -> str:
         last, done = self._playback.last, frame["position"]
-        of = "" if last is None or self._playback.failure else f" of {last:,}"
-        return f"{done:,}{of} phase{'s' * (bool(of) and last != 1 or not of and done != 1)} done"
+        if last is None or self._playback.failure:
+            return f"{quantity(done, 'phases')} done"
+        return f"{done:,} of {quantity(last, 'phases')} done"
 
     def _describe(self) -> str:
         frame = self._playback.frame(self.position)
@@ -91,7 +93,7 @@ class SteppingView(View):
         if failure is None or not self._is_doomed(frame):
             return ""
         clues = "".join(f"\nprinted: {line}" for line in failure["printed"][-_FIGURE_LINES:])
-        return f"The run fails after {last:,} phases. {failure['text']}{clues}"
+        return f"The run fails after {quantity(last or 0, 'phases')}. {failure['text']}{clues}"
 
     def _draw(self, sheet: Sheet) -> None:
         frame, theme, top = self._playback.frame(self.position), sheet.theme, sheet.y

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import secrets
+import shutil
 import subprocess
 import sys
 import time
@@ -17,6 +18,54 @@ _SETTINGS = {
     # Cells that are scrolled out of sight must still be drawn.
     "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
 }
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+def chromium_path():
+    return next(filter(None, map(shutil.which, _BROWSERS)), None)
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium_path(), args=_FLAGS)
+        yield browser
+        browser.close()
+
+
+def new_page(browser, is_allowed, refused, **options):
+    def refuse(route):
+        refused.append(route.request.url)
+        route.abort()
+
+    context = browser.new_context(viewport={"width": 1100, "height": 1400}, **options)
+    context.set_default_timeout(TIMEOUT_MS)
+    context.route(lambda url: not is_allowed(url), refuse)
+    return context.new_page()
+
+
+@contextmanager
+def open_lab(browser, folder, **options):
+    """A `Lab` on a server of its own. `options` are those of a Playwright context."""
+    with lab_server(folder) as (address, token):
+        own = (f"{address}/", f"blob:{address}/")
+        page = new_page(browser, lambda url: url.startswith(own), [], **options)
+        page.goto(f"{address}/lab?token={token}")
+        page.wait_for_function("() => window.jupyterapp")
+        page.evaluate("() => jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
+        page.wait_for_selector("#jupyterlab-splash", state="detached")
+        yield Lab(page, folder / "work")
+        page.context.close()
 
 
 @contextmanager

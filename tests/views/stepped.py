@@ -103,5 +103,5 @@ def counter():
 
 def endless():
     graph, _, step = counter()
-    always = graph.add_constant(ipu.BOOL, (), True, "always", tile=0)
+    always = graph.add_constant(ipu.BOOL, True, "always", tile=0)
     return ipu.Engine(graph, ipu.RepeatWhileTrue(Sequence(), always, step))

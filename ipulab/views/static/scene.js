@@ -8,7 +8,8 @@ function along(path, share) {
   const lengths = path.slice(1).map(([x, y], i) => Math.hypot(x - path[i][0], y - path[i][1]));
   let left = share * total(lengths);
   for (const [i, length] of lengths.entries()) {
-    if (left < length) return path[i].map((from, k) => from + ((path[i + 1][k] - from) * left) / length);
+    if (left < length)
+      return path[i].map((from, k) => from + ((path[i + 1][k] - from) * left) / length);
     left -= length;
   }
   return path.at(-1);
@@ -19,7 +20,11 @@ class SceneCanvas {
     this.view = view;
     this.surface = new Surface(view, name);
     this.element = this.surface.element;
-    this.surface.track({ find: (x, y) => this.tipAt(x / this.zoom, y / this.zoom), tip: (lines) => lines });
+    this.element.player = this; // for tests, which look up where a mark is
+    this.surface.track({
+      find: (x, y) => this.tipAt(x / this.zoom, y / this.zoom),
+      tip: (lines) => lines,
+    });
     view.onClose(() => cancelAnimationFrame(this.flight));
   }
 
