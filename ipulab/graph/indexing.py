@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ipulab.graph import strides
 from ipulab.graph.arguments import refuse
-from ipulab.graph.runs import Runs, changes, merge, offsets
+from ipulab.graph.runs import changes, merge, offsets
 from ipulab.graph.storage import Composite, Variable
 from ipulab.graph.tensor import Tensor
 from ipulab.graph.windows import Windows, resolve
@@ -21,6 +21,7 @@ def index(tensor: Tensor, keys: tuple[Any, ...]) -> Tensor:
     """`tensor[keys]`. NumPy does the work, so its rules and its errors hold."""
     if any(isinstance(key, Tensor) for key in keys):
         raise TypeError("an index must be known while the graph is built")
+    keys = tuple(int(key) if isinstance(key, np.integer) else key for key in keys)
     if all(key is None or key is ... or type(key) in (int, slice) for key in keys):
         return _basic(tensor, keys)
     keys = tuple(_array(key) if isinstance(key, list | tuple | range) else key for key in keys)
@@ -91,6 +92,5 @@ def reinterpret(tensor: Tensor, type: Type) -> Tensor:
         np.full_like(rows.length, -1),
         (),
     )
-    resized: Runs = resolve(starts)
-    composite = Composite(tensor.graph, tensor.name, 1, (), runs=resized)
+    composite = Composite(tensor.graph, tensor.name, 1, (), runs=resolve(starts))
     return Tensor(composite, type, new, 0, shape, strides.contiguous(shape, 1))

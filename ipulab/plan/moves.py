@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ipulab.errors import OutOfMemoryError, located
 from ipulab.graph.runs import Ints, Runs, cut, offsets
 from ipulab.graph.tensor import Tensor
 from ipulab.graph.windows import Windows
@@ -22,6 +23,13 @@ _OWN_PAGES = 2**20
 
 def make_moves(source: Pieces, destination: Pieces, size: Any, cause: Any) -> Moves:
     """A move for each pair of equally long pieces."""
+    for runs, tile in source, destination:
+        vast = np.flatnonzero(runs.length * np.maximum(np.abs(runs.stride), 1) >= 2**31)
+        if len(vast) and tile[vast[0]] != HOST:
+            problem = f"Tile {tile[vast[0]]} would hold more than 2 GiB of one tensor."
+            raise OutOfMemoryError(
+                located(problem, "Spread it over more tiles, or make it smaller.")
+            )
     moves = np.empty(len(source.tile), MOVE)
     single = source.runs.length == 1
     for end, (runs, tile) in ("source", source), ("destination", destination):

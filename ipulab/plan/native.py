@@ -3,14 +3,28 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import hashlib
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
 
 # These loops allocate nothing, so they can do without numba's reference counting.
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+# All that compiled code is made from: its functions, and the constants and tables that they use.
+_SOURCES = "plan/*.py", "runtime/*.py", "graph/lookup.py", "profile/record.py", "vertex/abi.py"
+
+
+@functools.cache
+def _fingerprint() -> str:
+    package = Path(__file__).parents[1]
+    files = sorted(file for pattern in _SOURCES for file in package.glob(pattern))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12]
 
 
 def inner(function: Callable[..., Any]) -> Any:
@@ -25,6 +39,8 @@ class Entry:
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
+        # numba names a cache after its function, and watches only the function's own file.
+        function.__qualname__ += f"_{_fingerprint()}"
         self._function = function
         self._compiled: Any = None
         self._lock = threading.Lock()

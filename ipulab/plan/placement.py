@@ -74,11 +74,16 @@ class Placement:
 
     def locate_runs(self, logical: Runs, itemsize: Ints) -> Pieces:
         """Where logical runs are stored. `itemsize` has an entry for each owner."""
+        if (logical.address >= self.size).any():
+            raise refuse(
+                "The tensor's variable was added to the graph after the engine was made.",
+                "An engine is a snapshot of its graph: make a new one.",
+            )
         runs, interval = split(logical, self._starts)
         size = itemsize[runs.owner]
         top = runs.address + np.maximum(runs.stride, 0) * (runs.length - 1) + size
         if (torn := top > self._stops[interval]).any():
-            raise self._beyond(runs.take(torn), interval[torn])
+            raise self._torn(interval[torn])
         runs = runs._replace(address=runs.address + self._shift[interval])
         runs, heads = merge(runs, size, self._part[interval])
         interval = interval[heads]
@@ -110,12 +115,7 @@ class Placement:
         )
         return GraphError(located(problem, remedy, site))
 
-    def _beyond(self, runs: Runs, interval: Ints) -> GraphError:
-        if runs.address[0] >= self.size:
-            return refuse(
-                "The tensor's variable was added to the graph after the engine was made.",
-                "An engine is a snapshot of its graph: make a new one.",
-            )
+    def _torn(self, interval: Ints) -> GraphError:
         where = self.addresses.describe_elements(
             self._stops[interval[:1]] - 1 + self._shift[interval[:1]]
         )

@@ -18,6 +18,7 @@ from ipulab.machine.formats import encode, storage_dtype
 from ipulab.machine.target import Target
 
 _MOST_QUEUED_BYTES = 2**26
+_WORTH_A_CALL = 4096  # elements: Python converts larger transfers one by one, as they are needed
 
 
 class Stream:
@@ -55,14 +56,18 @@ class ArrayStream(Stream):
         self._position = position  # in elements
 
     def take(self) -> NDArray[Any]:
-        return self._encode(self._array.flat[self._next()])
+        return self._encode(self._flat[self._next()]).copy()
 
     def give(self, values: NDArray[Any]) -> None:
-        self._array.flat[self._next()] = values
+        self._flat[self._next()] = values
 
     def fork(self) -> Stream:
         array = self._array if self.fifo.to_device else self._array.copy()
         return ArrayStream(self.fifo, self._target, array, self._position)
+
+    @property
+    def _flat(self) -> Any:
+        return self._array.reshape(-1) if self._array.flags.c_contiguous else self._array.flat
 
     def _next(self) -> slice:
         chunk = slice(self._position, self._position + self.fifo.size)
@@ -74,10 +79,10 @@ class ArrayStream(Stream):
         fifo, array = self.fifo, self._array
         stored = storage_dtype(fifo.element_type, self._target.accurate_half)
         as_stored = array.dtype == fifo.element_type.dtype and array.itemsize == stored.itemsize
-        if fifo.size and fifo.to_device:
-            flat = self._encode(array)
-        elif fifo.size and as_stored and array.flags.c_contiguous and array.flags.writeable:
+        if fifo.size and as_stored and array.flags.c_contiguous:
             flat = array
+        elif fifo.to_device and 0 < fifo.size < _WORTH_A_CALL:
+            flat = self._encode(array)
         else:
             yield
             return
