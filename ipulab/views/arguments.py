@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Iterable
 from typing import Any
 
-from ipulab.errors import IPULabError, located, suggestion
+from ipulab.errors import IPULabError, Site, located, suggestion
+
+_LIBRARIES = ("ipulab", "traitlets", "ipywidgets", "anywidget")
+
+
+def refuse(problem: str, remedy: str) -> IPULabError:
+    """An error at the user's line, which lies beyond the widget libraries that check traits."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
+        frame = frame.f_back
+    return IPULabError(located(problem, remedy, Site(frame.f_code.co_filename, frame.f_lineno)))
 
 
 def choice(what: str, value: Any, choices: Iterable[str]) -> str:
     """`value`, if it is one of `choices`. Otherwise an error that names `what` and offers them."""
     choices = list(choices)
     if not isinstance(value, str) or value not in choices:
-        raise IPULabError(located(f"{what} cannot be {value!r}.", suggestion(value, choices)))
+        raise refuse(f"{what} cannot be {value!r}.", suggestion(value, choices))
     return value
 
 
@@ -29,7 +40,7 @@ def index(what: str, value: Any, count: int, *, from_end: bool = False) -> int |
     if whole and (-count if from_end else 0) <= operator.index(value) < count:
         return operator.index(value) % count
     remedy = f"Give an integer from 0 to {count - 1:,}." if count else "There are none."
-    raise IPULabError(located(f"{what} cannot be {value!r}.", remedy))
+    raise refuse(f"{what} cannot be {value!r}.", remedy)
 
 
 def wrong_source(view: str, source: Any, wanted: str) -> IPULabError:
@@ -37,4 +48,4 @@ def wrong_source(view: str, source: Any, wanted: str) -> IPULabError:
     if wanted.startswith("a profile"):
         remedy += " engine.run() returns one."
     name = type(source).__name__
-    return IPULabError(located(f"{view} cannot show an object of type {name}.", remedy))
+    return refuse(f"{view} cannot show an object of type {name}.", remedy)

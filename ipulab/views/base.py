@@ -27,9 +27,9 @@ from typing import Any, ClassVar
 import anywidget
 import traitlets
 
-from ipulab.errors import IPULabError, located, suggestion
+from ipulab.errors import IPULabError, suggestion
 from ipulab.views import export, lifetime
-from ipulab.views.arguments import choice
+from ipulab.views.arguments import choice, refuse
 from ipulab.views.palette import THEMES
 from ipulab.views.sheet import NotebookFigure, Sheet
 from ipulab.views.wire import pack
@@ -73,7 +73,7 @@ class View(anywidget.AnyWidget):
         for name in state:
             if name not in self._state_names() and name != "layout":
                 problem = f"{type(self).__name__} has no option {name!r}."
-                raise IPULabError(located(problem, suggestion(name, self._state_names())))
+                raise refuse(problem, suggestion(name, self._state_names()))
         # Strings, not paths: anywidget would watch a path, and so keep the view alive.
         self._esm = _static(_COMMON_SCRIPTS + self._scripts)
         self._css = _static(("view.css", *self._styles))
@@ -130,14 +130,14 @@ class View(anywidget.AnyWidget):
         suffix = path.suffix.lower()
         if suffix not in (".png", ".svg", ".pdf", ".html"):
             problem = f"A view cannot be saved as {path.name!r}."
-            raise IPULabError(located(problem, "End the name in .png, .svg, .pdf or .html."))
+            raise refuse(problem, "End the name in .png, .svg, .pdf or .html.")
         content = self._html().encode() if suffix == ".html" else self.figure().encode(suffix[1:])
         try:
             path.write_bytes(content)
         except OSError as error:
             problem = f"The view could not be saved as {str(path)!r}: {error.strerror}."
             remedy = "Choose a folder that exists and that you may write to."
-            raise IPULabError(located(problem, remedy)) from None
+            raise refuse(problem, remedy) from None
 
     def _html(self) -> str:
         state = {name: getattr(self, name) for name in self._state_names()}

@@ -38,9 +38,9 @@ def caption(phase: Phase | None, outline: Outline) -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def doing(tiles: np.ndarray, verb: str) -> str:
+def _doing(tiles: np.ndarray, verb: str) -> str:
     """ "tile 3 sends", "tiles 0-4 send"."""
-    return f"{tile_ranges(tiles, 2)} {verb}{'s' * (len(np.unique(tiles)) == 1)}"
+    return f"{tile_ranges(tiles, 2)} {verb}{'s' * (len(tiles) == 1)}"
 
 
 def moves(phase: Phase | None) -> dict[str, Any]:
@@ -65,14 +65,14 @@ def _sentence(phase: Phase, outline: Outline) -> str:
     if phase.role == "vertices":
         return _computing(phase)
     transfers, label = phase.transfers, _brief(outline[phase.place].label)
-    sources, destinations = transfers.source, transfers.destination
+    sources, destinations = np.unique(transfers.source), np.unique(transfers.destination)
     amount = quantity(transfers.bytes.sum(), "bytes")
     if not len(transfers):
         return f"{label} has no elements to move"
     if phase.kind == "host":
         if sources[0] == HOST:
             return f"the host streams {amount} to {tile_ranges(destinations, 2)}"
-        return f"{doing(sources, 'send')} {amount} to the host" + " to be printed" * (
+        return f"{_doing(sources, 'send')} {amount} to the host" + " to be printed" * (
             phase.role == "print"
         )
     if phase.role == "lookup":
@@ -89,9 +89,9 @@ def _sentence(phase: Phase, outline: Outline) -> str:
         reason = reasons.get(phase.name.rpartition("/")[2], "")
         return f"on {tile_ranges(sources, 2)}, {amount} move within the tile's own memory{reason}"
     purpose = _PURPOSES.get(phase.role, "in an exchange").format(owner)
-    if np.array_equal(np.unique(sources), np.unique(destinations)):
+    if np.array_equal(sources, destinations):
         return f"{tile_ranges(sources, 2)} exchange {amount} among themselves, {purpose}"
-    return f"{doing(destinations, 'receive')} {amount} from {tile_ranges(sources, 2)}, {purpose}"
+    return f"{_doing(destinations, 'receive')} {amount} from {tile_ranges(sources, 2)}, {purpose}"
 
 
 def _computing(phase: Phase) -> str:
@@ -99,7 +99,7 @@ def _computing(phase: Phase) -> str:
     if busy is None or not busy.any():
         return f"the vertices of {name} run"
     tiles = np.flatnonzero(busy)
-    sentence = f"{doing(tiles, 'run')} the vertices of {name}"
+    sentence = f"{_doing(tiles, 'run')} the vertices of {name}"
     if busy[tiles].min() < busy.max():
         sentence += f", and the others wait for the slowest, tile {busy.argmax()}"
     return sentence

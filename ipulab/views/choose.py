@@ -38,5 +38,5 @@ def show(thing: Any) -> Any:
             return thing.explain()
         case views.View() | Target() | Program() | MemoryReport():
             return thing
-    wanted = "a tensor, graph, engine, profile, pair of profiles, (profile, vertex type), target or program"
+    wanted = "a tensor, graph, engine, profile, two profiles, a target or a program"
     raise wrong_source("%ipu_show", thing, wanted)

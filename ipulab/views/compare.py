@@ -7,27 +7,15 @@ from typing import Any
 import numpy as np
 import traitlets
 
-from ipulab.errors import IPULabError, located
 from ipulab.profile.profile import Profile
 from ipulab.views import arguments
 from ipulab.views.base import View
 from ipulab.views.grids import compact, tile_layout
 from ipulab.views.metrics import ALIASES, metrics_of, tiles_in_use
 from ipulab.views.palette import ink_on
-from ipulab.views.phases import LOOKS, look_of, profile_argument
+from ipulab.views.phases import LOOKS, cycles_by_look, profile_argument
 from ipulab.views.sheet import Sheet, text_width
 from ipulab.views.tile_map import MOST_CARDS
-
-_LOOKS = [look for look in LOOKS if look != "waiting"]
-
-
-def _phase_cycles(profile: Profile) -> dict[str, int]:
-    """The length of all the phases of each look. They add up to the whole run."""
-    record, sums = profile._record, dict.fromkeys(_LOOKS, 0)
-    for step, cycles in record.tally[["step", "cycles"]].tolist():
-        if step >= 0:
-            sums[look_of(record.steps[step])] += cycles
-    return sums
 
 
 def _ratio(a: float, b: float) -> str:
@@ -36,6 +24,17 @@ def _ratio(a: float, b: float) -> str:
     if not a:
         return "new"
     return f"{b / a:,.0f}" if b >= 100 * a else f"{b / a:.2g}" if b < a / 10 else f"{b / a:.2f}"
+
+
+def _verdict(seconds: list[float], names: list[str]) -> str:
+    (quick, winner), (slow, loser) = sorted(zip(seconds, names, strict=True))
+    if quick == slow:
+        return f"{names[0]} and {names[1]} are equally fast"
+    if not quick:
+        return f"{winner} takes none, unlike {loser}"
+    if slow < 1.01 * quick:
+        return f"{winner} is under 1% faster than {loser}"
+    return f"{winner} is {slow / quick:,.2f} times as fast as {loser}"
 
 
 class Compare(View):
@@ -61,7 +60,7 @@ class Compare(View):
         self._profiles = [profile_argument("Compare", each) for each in (profile_a, profile_b)]
         if not isinstance(names, tuple | list) or len(names) != 2:
             problem = f"Compare's names cannot be {names!r}."
-            raise IPULabError(located(problem, 'Give two, such as ("rows", "blocks").'))
+            raise arguments.refuse(problem, 'Give two, such as ("rows", "blocks").')
         self._names = [str(name) for name in names]
         self._metrics = [metrics_of(p.contents, p.memory, p) for p in self._profiles]
         super().__init__(metric=metric, **options)
@@ -72,26 +71,26 @@ class Compare(View):
         return arguments.choice("Compare's metric", name, self._metrics[0])
 
     def _describe(self) -> str:
-        (a, b), names = self._profiles, self._names
-        if a.seconds == b.seconds:
-            return f"{names[0]} and {names[1]} take the same estimated time."
-        (quick, winner), (slow, loser) = sorted(zip((a.seconds, b.seconds), names, strict=True))
-        if not quick:
-            return f"{winner} takes no time at all, unlike {loser}."
-        margin = (
-            "under 1% faster than"
-            if slow < 1.01 * quick
-            else f"{slow / quick:,.2f} times as fast as"
-        )
-        clocks = " Their clocks differ." * (
-            a.target.tile_clock_frequency != b.target.tile_clock_frequency
-        )
-        return f"{winner} is {margin} {loser}, by estimated time.{clocks}"
+        a, b = self._profiles
+        names = [name if len(name) == 1 else f"'{name}'" for name in self._names]
+        text = f"By estimated time, {_verdict([a.seconds, b.seconds], names)}."
+        hosts = [cycles_by_look(profile)["host"] for profile in (a, b)]
+        if any(
+            host > 0.1 * profile.total_cycles for host, profile in zip(hosts, (a, b), strict=True)
+        ):
+            rest = [
+                (profile.total_cycles - host) / profile.target.tile_clock_frequency
+                for host, profile in zip(hosts, (a, b), strict=True)
+            ]
+            text += f" Without host phases, {_verdict(rest, names)}."
+        if a.target.tile_clock_frequency != b.target.tile_clock_frequency:
+            text += " Their clocks differ, so their cycles are not equally long."
+        return text
 
     def _table(self) -> dict[str, Any]:
         columns = []
         for profile in self._profiles:
-            by_look = {f"{LOOKS[look]} cycles": n for look, n in _phase_cycles(profile).items()}
+            by_look = {f"{LOOKS[look]} cycles": n for look, n in cycles_by_look(profile).items()}
             columns.append(
                 {"total cycles": profile.total_cycles, **by_look}
                 | {"exchanges": profile.num_exchanges}
@@ -104,7 +103,10 @@ class Compare(View):
         rows = [
             [name, a[name], b[name], _ratio(a[name], b[name])] for name in a if a[name] or b[name]
         ]
-        return {"headings": ["", *self._names, "ratio"], "rows": rows}
+        return {
+            "headings": ["", *self._names, f"{self._names[1]} / {self._names[0]}"],
+            "rows": rows,
+        }
 
     def _cards(self) -> list[np.ndarray] | None:
         """The tiles in use in each run, if both have few enough to show enlarged."""
@@ -117,7 +119,7 @@ class Compare(View):
             {
                 "name": name,
                 "total": profile.total_cycles,
-                "cycles": _phase_cycles(profile),
+                "cycles": cycles_by_look(profile),
                 "layout": tile_layout(profile.target)._asdict(),
                 "cards": cards[side] if cards else None,
                 "metrics": {
@@ -154,7 +156,7 @@ class Compare(View):
         sheet.heat_legend(highest, metrics[0].unit)
 
     def _draw_bars(self, sheet: Sheet) -> None:
-        theme, parts = sheet.theme, [_phase_cycles(profile) for profile in self._profiles]
+        theme, parts = sheet.theme, [cycles_by_look(profile) for profile in self._profiles]
         gutter = min(180, max(text_width(name[:200]) for name in self._names) + 1)
         longest = max(1, *(profile.total_cycles for profile in self._profiles))
         scale = (sheet.width - gutter - 20 - text_width(f"{longest:,} cycles")) / longest
@@ -176,5 +178,5 @@ class Compare(View):
                 x += spent * scale
             sheet.text(x + 8, y, f"{sum(cycles.values()):,} cycles")
             sheet.y += 30
-        seen = [look for look in _LOOKS if any(cycles[look] for cycles in parts)]
+        seen = [look for look in parts[0] if any(cycles[look] for cycles in parts)]
         sheet.legend([(getattr(theme, look), LOOKS[look]) for look in seen])

@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ipulab.views.palette import ink_on
+from ipulab.views.palette import OWNERS, ink_on
 from ipulab.views.sheet import Sheet, text_width
 
-_MOST_SAMPLES = 200  # along each axis
+_MOST_SAMPLES = 400  # along each axis
 _BOX = (300, 400)  # the most height and width, in pixels
 _LARGEST_CELL = 36
 _HEADER = 16  # room for the column numbers
 
 
-def element_map(shape: tuple[int, ...], bounds: np.ndarray, tiles: np.ndarray) -> dict[str, Any]:
+def element_map(
+    shape: tuple[int, ...], bounds: np.ndarray, tiles: np.ndarray, tiles_per_ipu: int
+) -> dict[str, Any]:
     """Flattened elements `bounds[k]:bounds[k + 1]` are on `tiles[k]`.
 
     Leading axes become rows, and a vector wraps. Of a large tensor only every `steps`-th row and
@@ -42,6 +44,15 @@ def element_map(shape: tuple[int, ...], bounds: np.ndarray, tiles: np.ndarray) -
 
     row_ticks = [(k, row_label(row[k])) for k in _spaced(len(row), cell[0], 16)]
     room = text_width(str(columns), 10) + 8
+    used = np.unique(tiles[tiles >= 0])
+    group = _tiles_per_colour(owners, cell, used, tiles_per_ipu)
+    notes = []
+    if group > 1:
+        whose = "an IPU" if group == tiles_per_ipu else f"{group} neighbouring tiles"
+        notes = [f"One tile's part is too thin to draw, so each colour stands for {whose}."]
+    notes += ["Grey elements are unmapped."] * bool((owners == -1).any())
+    notes += [f"The {len(OWNERS)} colours repeat."] * (len(np.unique(used // group)) > len(OWNERS))
+    notes += [f"Sampled: 1 row in {steps[0]}, 1 column in {steps[1]}."] * bool(steps.max() > 1)
     return {
         "shape": list(shape),
         "size": size,
@@ -52,11 +63,26 @@ def element_map(shape: tuple[int, ...], bounds: np.ndarray, tiles: np.ndarray) -
         "cell": cell,
         "gutter": max([12, *(text_width(label, 10) + 7 for _, label in row_ticks)]),
         "owners": owners,
+        "group": group,
         "labels": _labels(owners, *cell),
+        "prefix": "t" * bool(cell[1] >= text_width(f"t{owners.max(initial=0)}", 11) + 4),
         "row_ticks": row_ticks,
         "column_ticks": [(k, str(column[k])) for k in _spaced(len(column), cell[1], room) if shape],
-        "note": f"Sampled: 1 row in {steps[0]} and 1 column in {steps[1]}." * bool(steps.max() > 1),
+        "note": " ".join(notes),
     }
+
+
+def _tiles_per_colour(
+    owners: np.ndarray, cell: tuple[float, float], used: np.ndarray, tiles_per_ipu: int
+) -> int:
+    """1, unless the tile changes every few pixels, where a colour for each would be mere noise."""
+    if len(used) <= 2 * len(OWNERS):
+        return 1
+    changes = [np.count_nonzero(np.diff(owners, axis=axis)) / owners.size for axis in (0, 1)]
+    if all(share * 3 < pixels for share, pixels in zip(changes, cell, strict=True)):
+        return 1
+    span = int(used[-1] - used[0] + 1)
+    return tiles_per_ipu if span > tiles_per_ipu else 2 ** math.ceil(math.log2(span / 12))
 
 
 def _spaced(count: int, pitch: float, room: float) -> range:
@@ -71,7 +97,7 @@ def _labels(owners: np.ndarray, height: float, width: float) -> list[tuple[float
         return [
             (r + 0.5, c + 0.5, int(tile)) for (r, c), tile in np.ndenumerate(owners) if tile >= 0
         ]
-    labels = []
+    labels: list[tuple[float, float, int]] = []
     tiles, counts = np.unique(owners, return_counts=True)
     for tile in tiles[(tiles >= 0) & (counts * height * width >= 150)].tolist():
         rows, columns = np.nonzero(owners == tile)
@@ -92,7 +118,7 @@ def draw_element_map(sheet: Sheet, elements: dict[str, Any], chosen: int | None)
         return 90
     left, top = sheet.left + elements["gutter"], sheet.y + _HEADER
     paper = theme.rgb("paper")
-    rgb = theme.owner_rgb(owners)
+    rgb = theme.owner_rgb(owners // elements["group"])
     if chosen is not None and chosen in owners:
         rgb = np.where((owners == chosen)[..., None], rgb, 0.3 * rgb + 0.7 * paper)
     rgb[owners == -2] = paper
@@ -108,7 +134,7 @@ def draw_element_map(sheet: Sheet, elements: dict[str, Any], chosen: int | None)
         sheet.text(
             left + column * width,
             top + row * height,
-            str(tile),
+            f"{elements['prefix']}{tile}",
             size=11,
             colour=ink,
             align="center",

@@ -10,7 +10,6 @@ import numpy as np
 from ipulab.plan.steps import HOST
 from ipulab.views.grids import compact
 from ipulab.views.palette import ink_on
-from ipulab.views.phases import LOOKS
 from ipulab.views.sheet import Sheet, text_width
 
 _CARD = 30  # the height of a tile
@@ -46,13 +45,13 @@ def draw_arrows(sheet: Sheet, arrows: dict[str, Any], look: str, chosen: list[in
     for source, destination, nbytes, start, end in pairs:
         x0, x1 = middle + start * pitch, middle + end * pitch
         lit = not fading or [source, destination] == chosen
-        width = 1 + (2.5 if len(pairs) <= 16 else 1) * nbytes / arrows["most"]
+        width = 1 + (2.5 if arrows["labelled"] else 1) * nbytes / arrows["most"]
         sheet.arrow((x0, y0), (x1, y1), colour if lit else faint, width=width)
-        if lit and (fading or len(pairs) <= 16):
+        if lit and (fading or arrows["labelled"]):
             labels.append((x0, x1, f"{compact(nbytes)} B"))
     _draw_labels(sheet, labels, y0, y1)
     sheet.y = y1 + _CARD + 10
-    entries = [(colour, f"{LOOKS[look]}: the wider the arrow, the more bytes (B)")]
+    entries = [(colour, arrows["key"])]
     sheet.legend(entries + [(theme.muted, "sent, but not heard")] * bool(arrows["unheard"]))
 
 
@@ -83,9 +82,9 @@ def draw_matrix(
     values.flat[matrix["cells"]] = matrix["bytes"]
     fills = theme.heat_rgb(values, values.max())
     if min(height, width) >= 8:
-        row, column = np.indices(shape)
+        down, across = np.indices(shape)
         sheet.boxes(
-            left + column * width, top + row * height, width - 1, height - 1, fills.reshape(-1, 3)
+            left + across * width, top + down * height, width - 1, height - 1, fills.reshape(-1, 3)
         )
     else:
         sheet.image(left, top, width * shape[1], height * shape[0], fills)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import traitlets
 
-from ipulab.errors import IPULabError, located
 from ipulab.plan.steps import HOST
 from ipulab.profile.phase import Phase
 from ipulab.profile.profile import Profile
@@ -79,7 +78,7 @@ class ExchangeTrace(View):
         index = find_phase("ExchangeTrace's phase", self._profile, proposal.value, self._moving)
         if index is None or not len(self._moving):
             return "all"
-        return int(self._moving[min(np.searchsorted(self._moving, index), len(self._moving) - 1)])
+        return int(self._moving.take(np.searchsorted(self._moving, index), mode="clip"))
 
     @traitlets.validate("transfer")
     def _check_transfer(self, proposal: Any) -> list[int | None] | None:
@@ -88,7 +87,7 @@ class ExchangeTrace(View):
         ends = list(proposal.value) if isinstance(proposal.value, Iterable) else []
         if len(ends) != 2 or None in ends:
             problem = f"ExchangeTrace's transfer cannot be {proposal.value!r}."
-            raise IPULabError(located(problem, "Give (source, destination). The host is -1."))
+            raise arguments.refuse(problem, "Give (source, destination). The host is -1.")
         count = self._profile.target.num_tiles
         return [
             HOST if end == HOST else arguments.index("A transfer's tile", end, count)
@@ -124,7 +123,7 @@ class ExchangeTrace(View):
         phase = self._profile.phases[key]
         between = " between IPUs" * (phase.scope == "global")
         return (
-            f"{LOOKS[look_of(phase)]} {phase.name!r}{between}, {quantity(phase.cycles, 'cycles')}"
+            f"{LOOKS[look_of(phase)]} '{phase.name}'{between}, {quantity(phase.cycles, 'cycles')}"
         )
 
     def _heading(self) -> str:
@@ -149,7 +148,6 @@ class ExchangeTrace(View):
             "choices": [
                 (int(steps[p.index]), p.index, f"{p.name} ({LOOKS[look_of(p)]})") for p in phases
             ],
-            "looks": LOOKS,
             "note": truncation_note(self._profile),
         }
 

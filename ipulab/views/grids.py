@@ -31,8 +31,19 @@ def tile_layout(target: Target) -> TileLayout:
     per_ipu, num_ipus = target.tiles_per_ipu, target.num_ipus
     steps = ((8, per_ipu), (32, 8), (128, 16), (512, 32))
     columns = next((columns for limit, columns in steps if per_ipu <= limit), 64)
+    if 9 <= per_ipu <= 256 and math.isqrt(per_ipu) ** 2 == per_ipu:
+        columns = math.isqrt(per_ipu)  # such tiles usually hold a square grid of blocks
     across = min(num_ipus, 2 if num_ipus <= 4 else 4)
     return TileLayout(target.num_tiles, per_ipu, columns, -(-per_ipu // columns), across)
+
+
+def cards_across(count: int, room: int) -> int:
+    """How many enlarged tiles go in a row that has `room` for so many: a square, or even rows."""
+    side = math.isqrt(count)
+    if 3 <= side <= room and side**2 == count:
+        return side
+    rows = max(1, math.ceil(count / max(1, room)))
+    return max(1, math.ceil(count / rows))
 
 
 def _folded(shape: tuple[int, ...], wrap: int) -> tuple[int, int]:

@@ -33,14 +33,15 @@ class Metric(NamedTuple):
             return f"{self.meaning}: {quantity(most, self.unit)} on {where}."
         if values.min() == most:
             return f"{self.meaning}: {quantity(most, self.unit)} on each of {where}."
+        imbalance = most / values.mean()
         return (
             f"{self.meaning}: {values.min():,} to {quantity(most, self.unit)} on {where}. "
-            f"Tile {tiles[values.argmax()]} has the most, {most / values.mean():,.2f} times their mean."
+            f"Tile {tiles[values.argmax()]} has the most, {imbalance:,.2f} times their mean."
         )
 
 
 def metrics_of(contents: Contents, memory: Any = None, profile: Any = None) -> dict[str, Metric]:
-    """What a graph has to show, with an engine's `memory` and a run's `profile` if there are any."""
+    """What a graph has to show. An engine's `memory` and a run's `profile` each add more."""
     metrics = {
         "elements": Metric("Elements", "Tensor elements", "elements", contents.elements_per_tile()),
         "memory": (
@@ -99,11 +100,17 @@ class TileDetails:
 
     def tables(self, tile: int) -> list[dict[str, Any]]:
         """Each has `headings` and `rows`. Empty tables are left out."""
-        variables: list[list[Any]] = []
+        # Variables of one name, such as a constant added in a loop, are listed together.
+        groups: dict[tuple[str, str], np.ndarray] = {}
         for entry, size in self._variables.on(tile):
             v = self._contents.variables[entry]
-            share = f"{size // v.itemsize:,} of {math.prod(v.shape):,}"
-            variables.append([v.name, repr(v.type), share, size])
+            sums = groups.setdefault((v.name, repr(v.type)), np.zeros(4, np.int64))
+            sums += 1, size // v.itemsize, math.prod(v.shape), size
+        variables: list[list[Any]] = []
+        for (name, type), sums in sorted(groups.items(), key=lambda group: -group[1][3]):
+            count, here, everywhere, size = sums.tolist()
+            name += f" ({count:,} of them)" * (count > 1)
+            variables.append([name, type, f"{here:,} of {everywhere:,}", size])
         vertices = [
             [self._contents.vertices[k].vertex_type, self._contents.vertices[k].compute_set, count]
             for k, count in self._vertices.on(tile)

@@ -14,7 +14,7 @@ from ipulab.profile import totals
 from ipulab.profile.phase import Phase
 from ipulab.profile.profile import Profile
 from ipulab.views.grids import quantity, tile_ranges
-from ipulab.views.phases import look_of
+from ipulab.views.phases import LOOKS, look_of
 
 FEW_PAIRS, FEW_TILES = 48, 16  # up to here, arrows are clearer than a matrix
 MOST_PAIRS, MOST_TILES = 256, 32  # beyond here they cannot be read at all
@@ -60,18 +60,21 @@ class Movements:
     @classmethod
     def of_phase(cls, phase: Phase) -> Movements:
         rows = phase.transfers
-        columns = [
+        source, destination, nbytes, cause = (
             rows[name].astype(np.int64) for name in ("source", "destination", "bytes", "cause")
-        ]
-        senders = np.flatnonzero(phase.bytes_sent) if phase.role == "lookup" else columns[0][:0]
+        )
+        senders = np.flatnonzero(phase.bytes_sent) if phase.role == "lookup" else source[:0]
         return cls(
             look_of(phase),
-            *columns,
+            source,
+            destination,
+            nbytes,
+            cause,
             causes=list(phase.causes),
             subject="elements",
             describe=phase.elements,
             sent=int(phase.bytes_sent.sum()),
-            unheard=np.setdiff1d(senders, columns[0]),
+            unheard=np.setdiff1d(senders, source),
         )
 
     @classmethod
@@ -152,6 +155,12 @@ class Movements:
             among = both if aligned else tiles
             return np.searchsorted(among, tiles) - (len(among) - 1) / 2
 
+        alike = nbytes.min() == nbytes.max() and len(nbytes) > 4
+        key = (
+            f"{quantity(nbytes[0], 'bytes')} on each arrow"
+            if alike
+            else "a wider arrow is more bytes (B)"
+        )
         above, below = places(senders), places(receivers)
         start = above[np.searchsorted(senders, source)] + _fanned(source, destination)
         end = below[np.searchsorted(receivers, destination)] + _fanned(destination, source)
@@ -164,6 +173,8 @@ class Movements:
                 zip(*(a.tolist() for a in (source, destination, nbytes, start, end)), strict=True)
             ),
             "most": int(nbytes.max()),
+            "key": f"{LOOKS[self.look]}: {key}",
+            "labelled": len(nbytes) <= (4 if alike else 16),
             "clear": len(nbytes) <= FEW_PAIRS and most <= FEW_TILES,
         }
 
@@ -219,7 +230,7 @@ class Movements:
         found = np.flatnonzero(chosen)
         listed = found[np.lexsort((-self.bytes[found], ~exact[found]))[:_MOST_ROWS]].tolist()
         pairs = [(int(self.source[k]), int(self.destination[k])) for k in listed]
-        note = f"The largest {len(listed)} of {len(found):,} transfers." * (
+        note = f"{len(listed)} of {len(found):,} transfers, largest first." * (
             len(found) > len(listed)
         )
         if pair is not None and not listed:

@@ -34,7 +34,7 @@ class Theme:
     changed: str  # the background of a value that has just changed
     error: str
     waiting: str  # a paler `sync`: a tile that has finished and waits for the slowest
-    copy: str  # a paler `compute`: an on-tile copy
+    copy: str  # the kind of compute phase that is an on-tile copy
     ramp: tuple[str, ...]  # heatmaps, from least to most
     compute: str = "#d55e00"
     exchange: str = "#0072b2"
@@ -76,7 +76,7 @@ LIGHT = Theme(
     changed="#ffe680",
     error="#c4161c",
     waiting="#f8efc6",
-    copy="#f0b083",
+    copy="#cc79a7",
     ramp=("#cfc6f0", "#a595e2", "#7c63cc", "#55379f", "#2f1766"),
 )
 DARK = Theme(
@@ -90,7 +90,7 @@ DARK = Theme(
     changed="#6b5600",
     error="#ff6b6b",
     waiting="#453e1e",
-    copy="#f0b083",
+    copy="#cc79a7",
     ramp=("#463a7d", "#6650b3", "#8d76db", "#b9a8f0", "#e6dfff"),
 )
 THEMES = {"light": LIGHT, "dark": DARK}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ipulab.errors import IPULabError, located, suggestion
+from ipulab.errors import suggestion
 from ipulab.plan.steps import Step
 from ipulab.profile.phase import Phase
 from ipulab.profile.profile import Profile
@@ -33,6 +33,15 @@ def phase_colour(theme: Theme, phase: Phase | Step) -> str:
     return getattr(theme, look_of(phase))
 
 
+def cycles_by_look(profile: Profile) -> dict[str, int]:
+    """The length of all the phases of each look. They add up to the whole run."""
+    record, sums = profile._record, {look: 0 for look in LOOKS if look != "waiting"}
+    for step, cycles in record.tally[["step", "cycles"]].tolist():
+        if step >= 0:
+            sums[look_of(record.steps[step])] += cycles
+    return sums
+
+
 def profile_argument(view: str, source: Any) -> Profile:
     if not isinstance(source, Profile):
         raise arguments.wrong_source(view, source, "a profile")
@@ -56,7 +65,7 @@ def find_phase(what: str, profile: Profile, value: Any, among: np.ndarray) -> in
     found = [value] if value in names else []
     found += [name for name in names if name.endswith(f"/{value}") or name.startswith(f"{value}/")]
     if not found:
-        raise IPULabError(located(f"{what} cannot be {value!r}.", suggestion(value, names)))
+        raise arguments.refuse(f"{what} cannot be {value!r}.", suggestion(value, names))
     return names[found[0]]
 
 

@@ -103,7 +103,7 @@ class PrintView(View):
         if not self._prints:
             return "The run printed nothing. Add PrintTensor(title, tensor) to the program."
         titles = list(dict.fromkeys(each.title for each in self._prints))
-        listed = ", ".join(map(repr, titles[:4])) + ", …" * (len(titles) > 4)
+        listed = ", ".join(f"'{title}'" for title in titles[:4]) + ", …" * (len(titles) > 4)
         left_out = f" {self._left_out:,} later ones were not kept." if self._left_out else ""
         return f"{quantity(len(self._prints), 'prints')} of {listed}.{left_out}"
 
@@ -125,7 +125,7 @@ class PrintView(View):
     def _draw(self, sheet: Sheet) -> None:
         frame, data = self._frame(self.iteration), self._data()
         if data["count"] > 1:
-            sheet.note(f"{self._unit.title()} {self.iteration:,} of 0 to {data['count'] - 1:,}")
+            sheet.note(f"{self._unit.title()} {self.iteration:,} (0 to {data['count'] - 1:,})")
         for each in frame["tables"]:
             y = sheet.y + 9
             width = (

@@ -23,7 +23,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from numpy.typing import ArrayLike
 
-from ipulab.views.grids import TileLayout, compact
+from ipulab.views.grids import TileLayout, cards_across, compact
 from ipulab.views.palette import Theme, ink_on
 
 WIDTH = 860
@@ -241,7 +241,8 @@ class Sheet:
         self.y += 5
 
     def note(self, text: str) -> None:
-        self.paragraph(text, colour=self.theme.muted)
+        if text:
+            self.paragraph(text, colour=self.theme.muted)
 
     def legend(self, entries: Sequence[tuple[Any, str]]) -> None:
         """A row of swatches, from (colour, label) pairs."""
@@ -304,7 +305,7 @@ class Sheet:
         self, tiles: np.ndarray, fills: np.ndarray, values: np.ndarray, chosen: int | None = None
     ) -> None:
         """A few tiles, enlarged and in rows. `fills` and `values` have an entry for every tile."""
-        across = max(1, int((self.width + 4) // 72))
+        across = cards_across(len(tiles), int((self.width + 4) // 72))
         for place, tile in enumerate(tiles):
             x, y = self.left + place % across * 72, self.y + place // across * 52
             self.tile_card(x, y, 68, 48, tile, fills[tile], compact(values[tile]))
@@ -349,7 +350,7 @@ class Sheet:
                         x + width * numeric, y, text, colour=colour, max_width=width + 1, **style
                     )
                 x += width + 14
-            x += 14
+            x += 22
             self.y = max(self.y, top + 18 * len(texts[0]) + 12)
 
     def value_table(self, table: dict[str, Any]) -> None:

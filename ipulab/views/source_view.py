@@ -15,7 +15,10 @@ from ipulab.views.phases import profile_argument
 from ipulab.views.sheet import Sheet, text_width
 
 _MOST_LINES_DRAWN = 80
-_NOTE = "Counted cycles of one worker, summed over every run of every vertex of this type."
+_NOTE = (
+    "Counted cycles of one worker, summed over every run of every vertex of this type. "
+    "If the type has an estimate, the rest of the profile uses that instead."
+)
 
 
 class SourceView(View):
@@ -73,6 +76,9 @@ class SourceView(View):
         kept = sorted(sorted(range(len(lines)), key=lambda k: -lines[k].cycles)[:_MOST_LINES_DRAWN])
         bar = sheet.left + max(44, text_width(f"{most:,}", 11)) + 44
         muted: dict[str, Any] = {"size": 11, "colour": theme.muted}
+        room = sheet.right - bar - 130
+        longest = max(1.0, *(text_width(line.text.expandtabs(4), 1, mono=True) for line in lines))
+        code: dict[str, Any] = {"size": min(12, max(9, room / longest - 0.1)), "mono": True}
         file = None
         for line in (lines[k] for k in kept):
             if line.file != file:
@@ -84,12 +90,16 @@ class SourceView(View):
             y = sheet.y + 9
             if line.cycles:
                 sheet.text(bar - 44, y, f"{line.cycles:,}", size=11, align="right")
-                sheet.text(bar - 6, y, f"{line.cycles / total:.0%}", align="right", **muted)
+                sheet.text(
+                    bar - 6,
+                    y,
+                    "<1%" if 200 * line.cycles < total else f"{line.cycles / total:.0%}",
+                    align="right",
+                    **muted,
+                )
                 sheet.box(bar, y - 6, max(1, 84 * line.cycles / most), 12, theme.compute)
             sheet.text(bar + 118, y, str(line.line), align="right", **muted)
-            sheet.text(
-                bar + 130, y, line.text.expandtabs(4), mono=True, max_width=sheet.right - bar - 130
-            )
+            sheet.text(bar + 130, y, line.text.expandtabs(4), max_width=room, **code)
             sheet.y += 18
         sheet.y += 6
         sheet.note(

@@ -12,13 +12,13 @@ import numpy as np
 
 from ipulab.profile.profile import Profile
 from ipulab.views.grids import quantity
-from ipulab.views.phases import look_of
+from ipulab.views.phases import look_of, phases_where, truncation_note
 
 LAYERS = ("sync", "exchange", "copy", "compute", "host", "empty")  # "empty" is a fold
 COLUMNS = 128
 FAN = 4
 MOST_PHASES_DRAWN = 512  # above this many in sight, columns are sums
-MOST_SUMS_DRAWN = 128
+MOST_SUMS_DRAWN = 64
 MOST_ROWS = 184  # 8 tiles a row on a full chip
 MOST_LANES = 4
 
@@ -84,27 +84,26 @@ class Rows:
         self.row_of[tiles] = np.arange(len(tiles)) // self.per_row
         self.first = tiles[:: self.per_row]
         self.last = np.append(tiles[self.per_row - 1 :: self.per_row], tiles[-1:])[: self.count]
+        self.sizes = np.bincount(self.row_of[tiles])
 
-    def slowest(self, tiles: np.ndarray, busy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """From busy[phase, k] of the sorted `tiles`: each row's most cycles, and its tile."""
+    def summarise(self, tiles: np.ndarray, busy: np.ndarray) -> np.ndarray:
+        """From busy[phase, k] of the sorted `tiles`: [phase, row, (mean, most, slowest tile)]."""
         shown = self.row_of[tiles] >= 0
         tiles, busy = tiles[shown], busy[:, shown]
-        most, which = (
-            np.zeros((len(busy), self.count), np.int64),
-            np.tile(self.first, (len(busy), 1)),
-        )
+        summary = np.zeros((len(busy), self.count, 3))
+        summary[:, :, 2] = self.first
         if len(tiles):
-            rows, heads, member = np.unique(
-                self.row_of[tiles], return_index=True, return_inverse=True
-            )
-            most[:, rows] = np.maximum.reduceat(busy, heads, axis=1)
-            candidates = np.where(busy == most[:, rows[member]], tiles, len(self.row_of))
-            which[:, rows] = np.minimum.reduceat(candidates, heads, axis=1)
-        return most, which
+            rows, heads, member = np.unique(self.row_of[tiles], True, True)
+            most = np.maximum.reduceat(busy, heads, axis=1)
+            candidates = np.where(busy == most[:, member], tiles, len(self.row_of))
+            summary[:, rows, 0] = np.add.reduceat(busy, heads, axis=1) / self.sizes[rows]
+            summary[:, rows, 1] = most
+            summary[:, rows, 2] = np.minimum.reduceat(candidates, heads, axis=1)
+        return summary
 
 
 class Strip:
-    def __init__(self, profile: Profile, rows: Rows, fold: bool) -> None:
+    def __init__(self, profile: Profile, rows: Rows, fold: bool, shorten_host: bool) -> None:
         self._profile, self._record, self._rows = profile, profile._record, rows
         log = self._record.log
         folds = _folds(profile) if fold else []
@@ -124,9 +123,14 @@ class Strip:
         self.starts = np.array([*map(self._start_of, self.phase[-1:]), profile.total_cycles])
         self.starts = np.append(log["start"][self.phase[:-1]], self.starts)
         self.cycles = np.diff(self.starts)
-        # A fold is drawn a few per cent wide, however long it lasted.
-        unfolded = max(1, int(self.cycles[~self.is_fold].sum()))
-        self.fold_width = unfolded * min(0.09, 0.3 / max(1, len(folds)))
+
+        # A fold or a shortened host phase is drawn a few per cent wide, however long it lasted.
+        is_host = np.isin(self.phase, phases_where(profile, lambda step: step.kind == "host"))
+        is_host &= ~self.is_fold & shorten_host
+        rest = max(1, int(self.cycles[~self.is_fold & ~is_host].sum()))
+        self.short_width = rest * min(0.09, 0.4 / max(1, len(folds) + int(is_host.sum())))
+        self.is_short = self.is_fold | (is_host & (self.cycles > self.short_width))
+        self.widths = np.where(self.is_short, self.short_width, self.cycles)
 
     def _start_of(self, phase: int) -> int:
         log, spans = self._record.log, self._record.spans
@@ -140,7 +144,7 @@ class Strip:
         """Where each item begins on the horizontal axis, and where the last one ends."""
         if scale == "phases":
             return np.arange(len(self.phase) + 1.0)
-        return np.append(0.0, np.cumsum(np.where(self.is_fold, self.fold_width, self.cycles)))
+        return np.append(0.0, np.cumsum(self.widths))
 
     def bands(self) -> dict[str, Any]:
         """The loops and Blocks in sight: each one's items, lane, and place in `labels`."""
@@ -162,10 +166,27 @@ class Strip:
         bands = {name: column[lane < MOST_LANES] for name, column in columns.items()}
         return bands | {"labels": labels, "lanes": min(MOST_LANES, max(lanes, default=-1) + 1)}
 
+    def notes(self) -> str:
+        """What a reader must know so as not to be misled."""
+        per_row, shown = self._rows.per_row, self.phase[~self.is_fold]
+        notes = [f"Each row is {per_row} tiles: solid up to their mean, faint up to the slowest."]
+        notes *= per_row > 1
+        computing = phases_where(self._profile, lambda step: step.launches is not None)
+        untimed = np.intersect1d(shown, computing[self._record.log["detail"][computing] < 0])
+        if len(untimed):
+            notes.append(
+                f"From phase {untimed[0]:,}, every tile's compute is drawn as the slowest's."
+            )
+        if any(fold.first >= len(self._record.log) for fold in self.folds.values()):
+            notes.append(truncation_note(self._profile))
+        return " ".join(notes)
+
     def data(self) -> dict[str, Any]:
         return {
+            "notes": self.notes(),
             "cycles": self.cycles,
-            "fold_width": self.fold_width,
+            "is_short": self.is_short,
+            "short_width": self.short_width,
             "folds": {item: (fold.label, fold.meaning) for item, fold in self.folds.items()},
             "bands": self.bands(),
         }
@@ -181,31 +202,38 @@ class Strip:
     def window(self, level: int, number: int) -> dict[str, Any]:
         """`share[column, layer, row]` is the part of a column's width that a row spends so.
 
-        The rest of the width is waiting. At level 0 there are also each phase's particulars.
+        That is the mean of the row's tiles, and the rest of the width is waiting. Level 0 also has
+        `phases`, and each row's `slowest` tile and the cycles for which that one is `busy`.
         """
         group = FAN**level
         items = np.arange(len(self.phase))[number * COLUMNS * group :][: COLUMNS * group]
         column, folded = (items - items[0]) // group, self.is_fold[items]
-        widths = np.where(folded, self.fold_width, self.cycles[items])
-        spent = np.zeros((column[-1] + 1, len(LAYERS), self._rows.count))
-        np.add.at(spent[:, LAYERS.index("empty")], column[folded], self.fold_width)
-        slowest = np.zeros((len(spent), self._rows.count), np.int64)
-        entries = self._record.log[self.phase[items[~folded]]]
+        drawn = np.zeros((column[-1] + 1, len(LAYERS), self._rows.count))
+        np.add.at(drawn[:, LAYERS.index("empty")], column[folded], self.short_width)
+        slowest = np.zeros((len(drawn), self._rows.count, 2), np.int64)
+        real = items[~folded]
+        entries = self._record.log[self.phase[real]]
+        squeeze = self.widths[real] / np.maximum(1, self.cycles[real])
         order = np.argsort(entries["step"], kind="stable")
         numbers, heads = np.unique(entries["step"][order], return_index=True)
         for step, which in zip(numbers.tolist(), np.split(order, heads[1:]), strict=False):
             layer = LAYERS.index(look_of(self._record.steps[step]))
             columns, firsts, counts = np.unique(column[~folded][which], True, False, True)
-            busy, tiles = self._busy(step, entries[which])
-            summed = busy * counts[:, None] if len(busy) == 1 else np.add.reduceat(busy, firsts)
-            spent[columns, layer] += summed
+            summary = self._summary(step, entries[which])
+            means = summary[:, :, 0] * squeeze[which[0]]
+            alike = len(summary) == 1
+            drawn[columns, layer] += (
+                means * counts[:, None] if alike else np.add.reduceat(means, firsts)
+            )
             if level == 0:
-                slowest[columns] = tiles
-        totals = np.bincount(column, widths)
-        window = {"share": (spent / np.where(totals, totals, 1)[:, None, None]).astype(np.float32)}
+                slowest[columns] = summary[:, :, 1:]
+        totals = np.bincount(column, self.widths[items])
+        window: dict[str, Any] = {
+            "share": np.float32(drawn / np.where(totals, totals, 1)[:, None, None])
+        }
         if level == 0:
-            phases = [self._particulars(item) for item in items.tolist()]
-            return window | {"busy": spent.sum(axis=1), "slowest": slowest, "phases": phases}
+            window["busy"], window["slowest"] = slowest[:, :, 0], slowest[:, :, 1]
+            window["phases"] = [self._particulars(item) for item in items.tolist()]
         return window
 
     def _particulars(self, item: int) -> dict[str, Any] | None:
@@ -220,20 +248,20 @@ class Strip:
             "timed": phase.role != "vertices" or phase._timings is not None,
         }
 
-    def _busy(self, number: int, entries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`Rows.slowest` for these runs of one step, or just one row if they are all alike."""
+    def _summary(self, number: int, entries: np.ndarray) -> np.ndarray:
+        """`Rows.summarise` for these runs of one step, or for just one if they are all alike."""
         step, rows = self._record.steps[number], self._rows
         if step.kind == "sync":
-            return np.full((1, rows.count), step.cycles), rows.first
+            return rows.summarise(rows.tiles, np.full((1, len(rows.tiles)), step.cycles))
         if step.launches is None:
-            return rows.slowest(step.tiles, step.busy[None])
+            return rows.summarise(step.tiles, step.busy[None])
         # Where a very long run kept no timings, every tile is drawn as long as the slowest.
-        timed = entries["detail"] >= 0
-        bounds, timings = step.launches.bounds, self._record.timings
-        calls = timings[entries["detail"][timed, None] + np.arange(bounds[-1])]
+        summary = np.repeat(
+            rows.summarise(step.tiles, np.ones((1, len(step.tiles)))), len(entries), 0
+        )
+        summary[:, :, :2] *= entries["cycles"][:, None, None]
+        timed, bounds = entries["detail"] >= 0, step.launches.bounds
+        calls = self._record.timings[entries["detail"][timed, None] + np.arange(bounds[-1])]
         ends = np.maximum.reduceat(calls["start"] + calls["cycles"], bounds[:-1], axis=1)
-        most, which = rows.slowest(step.tiles, np.ones((1, len(step.tiles)), np.int64))
-        most, which = most * entries["cycles"][:, None], np.repeat(which, len(entries), axis=0)
-        scale = self._record.target.num_worker_contexts
-        most[timed], which[timed] = rows.slowest(step.tiles, ends * scale)
-        return most, which
+        summary[timed] = rows.summarise(step.tiles, ends * self._record.target.num_worker_contexts)
+        return summary

@@ -11,6 +11,8 @@ import traitlets
 
 from ipulab.graph.contents import contents_of
 from ipulab.graph.graph import Graph
+from ipulab.graph.storage import Variable
+from ipulab.graph.strides import contiguous
 from ipulab.graph.tensor import Tensor
 from ipulab.profile.profile import Profile
 from ipulab.runtime.engine import Engine
@@ -19,10 +21,17 @@ from ipulab.views.base import Question, View
 from ipulab.views.element_map import draw_element_map, element_map
 from ipulab.views.grids import quantity, tile_layout
 from ipulab.views.metrics import ALIASES, Metric, TileDetails, metrics_of, tiles_in_use
-from ipulab.views.sheet import Sheet
+from ipulab.views.sheet import Sheet, text_width
 
 MOST_CARDS = 32  # if no more tiles are in use, they are also shown enlarged
 _MOST_EXPORTED_TILES = 3000
+
+
+def _is_whole(tensor: Tensor) -> bool:
+    source = tensor._source
+    if not isinstance(source, Variable) or tensor.shape != source.shape:
+        return False
+    return not tensor.size or tuple(tensor._strides) == contiguous(tensor.shape, tensor._itemsize)
 
 
 class TileMap(View):
@@ -74,15 +83,19 @@ class TileMap(View):
         bounds, tiles = tensor.graph._intervals(tensor)
         counts = np.zeros(self._target.num_tiles + 1, np.int64)
         np.add.at(counts, tiles, np.diff(bounds))  # the unmapped, on tile -1, land at the end
-        counts, unmapped = counts[:-1], counts[-1]
+        counts, unmapped = counts[:-1], int(counts[-1])
         self._metrics = {
-            "owner": Metric("Owner", "Its elements", "elements", counts),
-            "elements": Metric("Elements", "Its elements", "elements", counts),
-            "memory": Metric("Memory", "Its memory", "bytes", counts * tensor._itemsize),
+            "owner": Metric("Owner", "Mapping", "elements", counts),
+            "elements": Metric("Elements", "Mapping", "elements", counts),
+            "memory": Metric(
+                "Memory", "Memory for this tensor", "bytes", counts * tensor._itemsize
+            ),
         }
         self._in_use = np.flatnonzero(counts)
-        self._elements = element_map(tensor.shape, bounds, tiles) | {"name": tensor.name}
-        self._subject = f"{tensor.name}: {tensor.element_type!r}, shape {tensor.shape}"
+        self._elements = element_map(tensor.shape, bounds, tiles, self._target.tiles_per_ipu)
+        self._elements["name"] = tensor.name
+        view = "" if _is_whole(tensor) else "a view of "
+        self._subject = f"{view}{tensor.name}: {tensor.element_type!r}, shape {tensor.shape}"
         self._subject += f", {quantity(unmapped, 'elements')} unmapped" if unmapped else ""
 
     @traitlets.validate("metric")
@@ -111,7 +124,7 @@ class TileMap(View):
         metric, limit = self._metrics[name], self._limit(name)
         if name != "memory":
             return metric.sentence()
-        over = np.count_nonzero(metric.values > limit)
+        over = int(np.count_nonzero(metric.values > limit))
         verdict = f"; {quantity(over, 'tiles')} would need more" if over else ""
         return f"{metric.sentence()} A tile has {limit:,} bytes{verdict}."
 
@@ -151,21 +164,30 @@ class TileMap(View):
         sheet.paragraph(self._sentence(self.metric))
         top = bottom = sheet.y
         if self._elements:
-            width = draw_element_map(sheet, self._elements, self.tile)
+            caption = "the tile that holds each element"
+            sheet.note(caption)
+            sheet.y -= 5
+            width = max(draw_element_map(sheet, self._elements, self.tile), text_width(caption))
             if self._target.num_ipus == 1:  # else the tiles need the whole width
-                bottom, sheet.y, sheet.left = sheet.y, top + 16, left + width + 28
+                bottom, sheet.y, sheet.left = sheet.y, top, left + width + 28
+            sheet.note(f"{metric.unit} on each tile")
+            sheet.y += 11 * (self._target.num_ipus == 1)
 
         highest = min(values.max(), limit)
         fills = theme.heat_rgb(values, highest)
         fills[values > limit] = theme.rgb("error")
-        if self.metric == "owner":
-            fills = theme.owner_rgb(np.where(values, np.arange(len(values)), -1))
+        if self._elements and self.metric == "owner":
+            groups = np.arange(len(values)) // self._elements["group"]
+            fills = theme.owner_rgb(np.where(values, groups, -1))
         sheet.tile_cards(self._cards, fills, values, self.tile)
         room = 190 if len(self._cards) else 380
         square = sheet.tile_grid(tile_layout(self._target), fills, values, room)
         if self.tile is not None:
             x, y, side = square(self.tile)
-            sheet.box(x - 1, y - 1, side + 2, side + 2, stroke=theme.ink, line_width=2, radius=3)
+            off = 1 if side >= 22 else 3
+            ring = x - off, y - off, side + 2 * off, side + 2 * off
+            sheet.box(*ring, stroke=theme.paper, line_width=5 * (off > 1), radius=4)
+            sheet.box(*ring, stroke=theme.ink, line_width=2, radius=4)
         sheet.left, sheet.y = left, max(sheet.y, bottom)
 
         if self.metric != "owner":
@@ -173,8 +195,7 @@ class TileMap(View):
         if values.max() > limit:
             sheet.legend([(theme.error, "out of memory")])
         if self._elements:
-            key = "An element has the colour of its tile, and its number where that fits."
-            sheet.note(f"{key} Grey is unmapped or unused. {self._elements['note']}")
+            sheet.note(self._elements["note"])
         if self.tile is not None:
             tables = self._details.tables(self.tile)
             sheet.paragraph(f"Tile {self.tile}" + ("" if tables else " holds nothing"), bold=True)

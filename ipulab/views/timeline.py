@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import traitlets
 
-from ipulab.errors import IPULabError, located
 from ipulab.profile import totals
 from ipulab.profile.phase import Phase
 from ipulab.profile.profile import Profile
@@ -19,11 +18,11 @@ from ipulab.views.base import Question, View
 from ipulab.views.grids import quantity, tile_ranges
 from ipulab.views.phases import (
     LOOKS,
+    cycles_by_look,
     find_phase,
     look_of,
     phases_where,
     profile_argument,
-    truncation_note,
 )
 from ipulab.views.sheet import Sheet
 from ipulab.views.timeline_figure import TimelineFigure
@@ -40,6 +39,7 @@ class Timeline(View):
         `profile.phases`, or a name. By default it is the tile's longest compute phase.
     window: the cycles in sight, as (start, stop), or None for all.
     fold: show only the first two iterations of each long loop.
+    shorten_host: draw host phases short. By default, if they take over half of the run.
     scale: "cycles", or "phases" to give every phase the same width.
     tiles: the tiles to draw. By default, all that do anything.
     """
@@ -50,6 +50,7 @@ class Timeline(View):
     phase = traitlets.Any().tag(sync=True)
     window = traitlets.Any().tag(sync=True)
     fold = traitlets.CBool(True).tag(sync=True)
+    shorten_host = traitlets.CBool().tag(sync=True)
     scale = traitlets.Any("cycles").tag(sync=True)
 
     def __init__(
@@ -60,13 +61,17 @@ class Timeline(View):
         phase: int | str | Phase | None = None,
         window: tuple[float, float] | None = None,
         fold: bool = True,
+        shorten_host: bool | None = None,
         scale: str = "cycles",
         tiles: Iterable[int] | None = None,
         **options: Any,
     ) -> None:
         self._profile = profile_argument("Timeline", profile)
         self._rows = strip.Rows(self._tiles_to_draw(tiles), profile.target.num_tiles)
-        self._strips: dict[bool, strip.Strip] = {}
+        self._strips: dict[tuple[bool, ...], strip.Strip] = {}
+        self._phase_cycles = cycles_by_look(profile)
+        host, rest = self._phase_cycles["host"], profile.total_cycles - self._phase_cycles["host"]
+        options["shorten_host"] = host > rest > 0 if shorten_host is None else shorten_host
         scale = scale if profile.total_cycles else "phases"
         super().__init__(tile=tile, phase=phase, window=window, fold=fold, scale=scale, **options)
         if self.phase is not None and self.tile is None:
@@ -82,8 +87,8 @@ class Timeline(View):
             return np.flatnonzero(used) if used.any() else np.arange(count)
         listed = list(tiles) if isinstance(tiles, Iterable) else [tiles]
         if not listed or None in listed:
-            raise IPULabError(
-                located(f"Timeline cannot draw the tiles {listed}.", "Name at least one.")
+            raise arguments.refuse(
+                f"Timeline cannot draw the tiles {listed}.", "Name at least one."
             )
         return np.unique(
             np.array([arguments.index("A tile of Timeline", t, count) for t in listed])
@@ -114,19 +119,26 @@ class Timeline(View):
             if start < stop:
                 return [start, stop]
         remedy = f"Give (start, stop) in cycles. The run lasts {total:,}."
-        raise IPULabError(located(f"Timeline's window cannot be {window!r}.", remedy))
+        raise arguments.refuse(f"Timeline's window cannot be {window!r}.", remedy)
 
-    def _strip(self, fold: bool) -> strip.Strip:
-        if fold not in self._strips:
-            self._strips[fold] = strip.Strip(self._profile, self._rows, fold)
-        return self._strips[fold]
+    @property
+    def _variant(self) -> list[bool]:
+        return [self.fold, self.shorten_host]
+
+    def _strip(self, variant: list[bool]) -> strip.Strip:
+        if tuple(variant) not in self._strips:
+            self._strips[tuple(variant)] = strip.Strip(self._profile, self._rows, *variant)
+        return self._strips[tuple(variant)]
+
+    def _chart(self) -> TimelineFigure:
+        return TimelineFigure(self._strip(self._variant), self._rows, self.scale, self.window)
 
     def _describe(self) -> str:
         profile, tiles = self._profile, self._rows.tiles
         if not profile.num_phases:
             return "The program has no phases."
         text = (
-            f"{quantity(profile.total_cycles, 'cycles')} in "
+            f"Whole run: {quantity(profile.total_cycles, 'cycles')} in "
             f"{quantity(profile.num_phases, 'phases')}, on {tile_ranges(tiles)}."
         )
         if not profile.total_cycles:
@@ -147,27 +159,20 @@ class Timeline(View):
         ran = {look_of(step) for _, step, _ in totals.steps_run(self._profile._record)}
         return [(look, words) for look, words in LOOKS.items() if look in ran or look == "waiting"]
 
-    def _notes(self) -> str:
-        record, per_row = self._profile._record, self._rows.per_row
-        notes = [f"Each row shows the slowest of {per_row} tiles."] * (per_row > 1)
-        computing = phases_where(self._profile, lambda step: step.launches is not None)
-        if len(untimed := computing[record.log["detail"][computing] < 0]):
-            notes.append(
-                f"From phase {untimed[0]:,}, compute is drawn at its slowest tile's length."
-            )
-        return " ".join([*notes, truncation_note(self._profile)]).strip()
-
     def _data(self) -> dict[str, Any]:
         rows = self._rows
         return {
             "sentence": self._describe(),
-            "notes": self._notes(),
             "legend": self._legend(),
             "looks": LOOKS,
             "rows": {"first": rows.first, "last": rows.last, "per_row": rows.per_row},
             "num_tiles": self._profile.target.num_tiles,
             "num_phases": self._profile.num_phases,
-            "foldable": len(self._strip(True).phase) < len(self._profile.phases),
+            "foldable": any(
+                fold.first < len(self._profile.phases)
+                for fold in self._strip([True, self.shorten_host]).folds.values()
+            ),
+            "has_host": 0 < self._phase_cycles["host"] < self._profile.total_cycles,
             "layers": strip.LAYERS,
             "sizes": [strip.COLUMNS, strip.FAN, strip.MOST_PHASES_DRAWN, strip.MOST_SUMS_DRAWN],
         }
@@ -182,9 +187,10 @@ class Timeline(View):
     def _first_questions(self) -> Iterator[Question]:
         if not self._profile.num_phases:
             return
-        items = self._strip(self.fold)
-        yield "strip", self.fold
-        yield from (("window", [self.fold, *each]) for each in items.windows(0, len(items.phase)))
+        variant, items = self._variant, self._strip(self._variant)
+        yield "strip", variant
+        yield from (("window", [variant, *each]) for each in items.windows(0, len(items.phase)))
+        yield from (("window", [variant, *each]) for each in self._chart().windows)
         if self.tile is not None:
             yield "tile", [self.tile, self.phase]
 
@@ -192,21 +198,22 @@ class Timeline(View):
         yield from self._first_questions()
         if not self._profile.num_phases:
             return
-        figure = TimelineFigure(self._strip(self.fold), self._rows, self.scale, self.window)
-        yield from (("window", [self.fold, *each]) for each in figure.windows)
-        for fold in {self.fold, not self.fold} if self._data()["foldable"] else {self.fold}:
-            items = self._strip(fold)
-            yield "strip", fold
+        data = self._data()
+        folds = {self.fold, self.fold ^ data["foldable"]}
+        hosts = {self.shorten_host, self.shorten_host ^ data["has_host"]}
+        for variant in map(list, itertools.product(folds, hosts)):
+            items = self._strip(variant)
+            yield "strip", variant
             for level in range(items.windows(0, len(items.phase))[0][0], -1, -1):
                 count = -(-len(items.phase) // (strip.COLUMNS * strip.FAN**level))
                 yield from (
-                    ("window", [fold, level, k]) for k in range(min(count, _EXPORTED_WINDOWS))
+                    ("window", [variant, level, k]) for k in range(min(count, _EXPORTED_WINDOWS))
                 )
         yield from itertools.islice(self._clickable(), _EXPORTED_DETAILS)
 
     def _clickable(self) -> Iterator[Question]:
         """What a click can ask for, with the phases that have workers first."""
-        window = self._strip(self.fold).window(0, 0)
+        window = self._strip(self._variant).window(0, 0)
         for computing in (True, False):
             for phase, tiles in zip(window["phases"], window["slowest"].tolist(), strict=True):
                 if phase and (phase["look"] == "compute") == computing:
@@ -216,12 +223,14 @@ class Timeline(View):
 
     def _draw(self, sheet: Sheet) -> None:
         sheet.paragraph(self._describe())
+        if self.window:
+            sheet.paragraph(f"Zoomed in on cycles {self.window[0]:,.0f} to {self.window[1]:,.0f}.")
         if not self._profile.num_phases:
             return
-        figure = TimelineFigure(self._strip(self.fold), self._rows, self.scale, self.window)
+        figure = self._chart()
         figure.draw(sheet, self.tile)
         sheet.legend([(getattr(sheet.theme, look), words) for look, words in self._legend()])
-        if notes := f"{figure.note} {self._notes()}".strip():
+        if notes := f"{figure.note} {self._strip(self._variant).notes()}".strip():
             sheet.note(notes)
         if self.tile is not None:
             draw_workers(sheet, tile_in_phase(self._profile, self.tile, self.phase))

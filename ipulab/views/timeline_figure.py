@@ -11,7 +11,7 @@ from ipulab.views.palette import ink_on
 from ipulab.views.sheet import Sheet, shorten, text_width
 from ipulab.views.strip import COLUMNS, FAN, LAYERS, Rows, Strip
 
-_GUTTER = 62
+_GUTTER = 66
 _LANE = 20
 
 
@@ -24,7 +24,10 @@ class TimelineFigure:
         self._stop = int(np.searchsorted(edges, self._to))
         self.windows = strip.windows(self._first, self._stop)
         group = FAN ** self.windows[0][0]
-        self.note = f"Each column sums {group:,} phases by kind." if group > 1 else ""
+        self._group = group
+        in_sight = np.arange(self._first, self._stop)
+        self._cut = in_sight[(strip.is_short & ~strip.is_fold)[in_sight] & (scale == "cycles")]
+        self.note = "Host phases are drawn shorter than they are." if len(self._cut) else ""
 
     def _x(self, position: Any) -> Any:
         """The page's x for a place on the strip, kept within the chart."""
@@ -43,17 +46,17 @@ class TimelineFigure:
             window = self._strip.window(level, number)
             items = (number * COLUMNS + np.arange(len(window["share"]) + 1)) * FAN**level
             edges = self._edges[np.minimum(items, len(self._edges) - 1)]
-            spans = window["share"] * np.diff(edges)[:, None, None]
-            ends = edges[:-1, None, None] + np.cumsum(spans, axis=1)
-            x0, x1 = self._x(ends - spans), self._x(ends)
-            for layer, look in enumerate(LAYERS):
-                column, row = np.nonzero(x1[:, layer] > x0[:, layer])
-                start, end = x0[column, layer, row], x1[column, layer, row]
-                width = np.maximum(end - start, 0.7 * (level == 0))
-                sheet.boxes(start, ys[row], width, thickness, getattr(theme, look))
             if level == 0:
+                self._draw_phases(sheet, window, items[:-1], edges, ys, thickness)
                 self._draw_names(sheet, window["phases"], self._x(edges))
-        self._draw_folds(sheet, top, height - pitch + thickness)
+            else:
+                self._draw_sums(sheet, window["share"], edges, ys, thickness)
+        if self._group > 1:
+            words = f"each column shows the shares of {self._group:,} phases"
+            sheet.text(self._left, sheet.y + 9, words, size=11, colour=theme.muted)
+        x0, x1 = (self._x(self._edges[self._cut + end]) for end in (0, 1))
+        for gap in (-3, 1):  # a break, as in an axis
+            sheet.boxes(((x0 + x1) / 2 + gap)[x1 - x0 > 14], top, 2, height, theme.paper)
 
         muted: dict[str, Any] = {"size": 11, "colour": theme.muted, "align": "right"}
         sheet.text(self._left - 6, sheet.y + _LANE / 2, "phase", **muted)
@@ -63,19 +66,66 @@ class TimelineFigure:
             sheet.text(self._left - 6, ys[row] + thickness / 2, f"tile {rows.first[row]}", **muted)
         if tile is not None and rows.row_of[tile] >= 0:
             width, y = self._right - self._left, ys[rows.row_of[tile]]
-            sheet.box(self._left, y, width, thickness, stroke=theme.ink, line_width=1.5)
+            sheet.box(self._left, y - 1, width, thickness + 2, stroke=theme.ink, line_width=1.5)
+        self._draw_folds(sheet, top, height - pitch + thickness)
         sheet.y = top + height
         self._draw_axis(sheet)
 
+    def _draw_phases(
+        self,
+        sheet: Sheet,
+        window: dict[str, Any],
+        items: np.ndarray,
+        edges: np.ndarray,
+        ys: np.ndarray,
+        thickness: float,
+    ) -> None:
+        theme, start, length = sheet.theme, edges[:-1, None], np.diff(edges)[:, None]
+        looks = [phase["look"] if phase else "empty" for phase in window["phases"]]
+        solid = np.array([theme.rgb(look) for look in looks])
+        slowest = window["busy"] / np.maximum(1, self._strip.cycles[items, None])
+        layers = [((solid + theme.rgb("waiting")) / 2, slowest)] * (self._rows.per_row > 1)
+        for colours, share in [*layers, (solid, window["share"].sum(axis=1))]:
+            x0, x1 = self._x(start), self._x(start + share * length)
+            column, row = np.nonzero(x1 > x0)
+            width = np.maximum((x1 - x0)[column, row], 0.7)
+            sheet.boxes(x0[column, 0], ys[row], width, thickness, colours[column])
+
+    def _draw_sums(
+        self, sheet: Sheet, shares: np.ndarray, edges: np.ndarray, ys: np.ndarray, thickness: float
+    ) -> None:
+        """Shares are stacked within a row, or side by side if the row is too thin for that."""
+        x = self._x(edges)
+        ends = np.cumsum(shares, axis=1)
+        for layer, look in enumerate(LAYERS):
+            column, row = np.nonzero(shares[:, layer] * np.diff(x)[:, None])
+            share, end = shares[column, layer, row], ends[column, layer, row]
+            left, width, colour = x[column], np.diff(x)[column], getattr(sheet.theme, look)
+            if thickness >= 8:
+                sheet.boxes(left, ys[row] + (1 - end) * thickness, width, share * thickness, colour)
+            else:
+                sheet.boxes(left + (end - share) * width, ys[row], share * width, thickness, colour)
+
     def _draw_bands(self, sheet: Sheet) -> None:
+        """Neighbours that are each too narrow to see are drawn as one."""
         bands, theme = self._strip.bands(), sheet.theme
-        x0, x1 = (self._x(self._edges[bands[end]]) for end in ("first", "stop"))
-        for k in np.flatnonzero(x1 - x0 >= 3):
-            y, width = sheet.y + _LANE * bands["lane"][k], x1[k] - x0[k] - 1
-            sheet.box(x0[k], y, width, _LANE - 3, theme.panel, stroke=theme.rule, radius=1.5)
-            if width > 36:
-                text = bands["labels"][bands["label"][k]]["text"]
-                sheet.text(x0[k] + 5, y + 8.5, text, size=11, max_width=width - 9)
+        starts, ends = (self._x(self._edges[bands[end]]) for end in ("first", "stop"))
+        for lane in range(bands["lanes"]):
+            seen = (bands["lane"] == lane) & (ends > starts)
+            x0, x1, labels = starts[seen], ends[seen], bands["label"][seen]
+            narrow = x1 - x0 < 4
+            joins = narrow[1:] & narrow[:-1] & (x0[1:] - x1[:-1] < 4)
+            for run in np.split(np.arange(len(x0)), np.flatnonzero(~joins) + 1) if len(x0) else ():
+                x, y, width = (
+                    x0[run[0]],
+                    sheet.y + _LANE * lane,
+                    max(1, x1[run[-1]] - x0[run[0]] - 1),
+                )
+                sheet.box(x, y, width, _LANE - 3, theme.panel, stroke=theme.rule)
+                names = [bands["labels"][k]["text"] for k in np.unique(labels[run])[:4]]
+                text = ", ".join(names) + f" ({len(run):,} in all)" * (len(run) > 1)
+                if width > 36:
+                    sheet.text(x + 5, y + 8.5, text, size=11, max_width=width - 9)
         sheet.y += _LANE * bands["lanes"]
 
     def _draw_names(self, sheet: Sheet, phases: list[Any], edges: np.ndarray) -> None:
@@ -107,7 +157,7 @@ class TimelineFigure:
                     sheet.text((x0 + x1) / 2, y, line, size=11, align="center")
 
     def _ticks(self) -> list[tuple[float, int]]:
-        """(place on the strip, cycle). Round numbers, which jump at a fold."""
+        """(place on the strip, cycle). Round numbers, which jump where the strip is short."""
         strip, edges = self._strip, self._edges
         if self._scale == "phases":
             items = range(self._first, self._stop + 1, max(1, (self._stop - self._first) // 16))
@@ -116,7 +166,7 @@ class TimelineFigure:
         power = 10 ** math.floor(math.log10(rough))
         step = next(power * m for m in (1, 2, 5, 10) if power * m >= rough)
         ticks = []
-        folds = sorted(strip.folds)
+        folds = np.flatnonzero(strip.is_short).tolist()
         for first, stop in zip(
             [0, *(k + 1 for k in folds)], [*folds, len(strip.phase)], strict=True
         ):
@@ -129,12 +179,13 @@ class TimelineFigure:
     def _draw_axis(self, sheet: Sheet) -> None:
         muted: dict[str, Any] = {"size": 11, "colour": sheet.theme.muted}
         sheet.text(self._left - 12, sheet.y + 13, "cycle", align="right", **muted)
-        free = -math.inf
-        for position, cycle in self._ticks():
+        ticks = [tick for tick in self._ticks() if self._from <= tick[0] <= self._to]
+        taken: list[tuple[float, float]] = []
+        for position, cycle in ticks[-1:] + ticks[: -1 : max(1, len(ticks) // 100)]:
             x, label = self._x(position), f"{cycle:,}"
             width = text_width(label, 11)
             start = min(max(x - width / 2, self._left - 4), self._right - width)
-            if self._from <= position <= self._to and start >= free:
+            if all(start + width + 12 <= left or right + 12 <= start for left, right in taken):
                 sheet.line([x, x], [sheet.y, sheet.y + 4], sheet.theme.muted)
-                free = start + sheet.text(start, sheet.y + 13, label, **muted) + 12
+                taken.append((start, start + sheet.text(start, sheet.y + 13, label, **muted)))
         sheet.y += 26

@@ -57,7 +57,7 @@ def tile_in_phase(profile: Profile, tile: int, index: int | None) -> dict[str, A
         used = len({run.worker for run in runs})
         sentence = f"It runs {vertices} on {used} of its {num_workers} workers. {sentence}"
     return {
-        "heading": f"Tile {tile} in phase {index:,}: {LOOKS[look_of(phase)]} {phase.name!r}",
+        "heading": f"Tile {tile} in phase {index:,}: {LOOKS[look_of(phase)]} '{phase.name}'",
         "sentence": sentence,
         "bars": bars,
         "cycles": phase.cycles,
@@ -81,7 +81,7 @@ def _sentence(phase: Phase, tile: int) -> str:
     }
     amounts = [f"{verb} {quantity(n[tile], 'bytes')}" for verb, n in moved.items() if n[tile]]
     waits = phase.cycles - busy
-    ending = f"then waits {waits:,} for the slowest tile" if waits else "and no tile is slower"
+    ending = f"then waits {waits:,} for the slowest tile" if waits else "which is the whole phase"
     first = f"It {' and '.join(amounts)}. " if amounts else ""
     return f"{first}It is busy for {quantity(busy, 'cycles')}, {ending}."
 
@@ -92,7 +92,7 @@ def draw_workers(sheet: Sheet, detail: dict[str, Any]) -> None:
     sheet.paragraph(detail["sentence"])
     if not detail["bars"]:
         return
-    left, top, count = sheet.left + 62, sheet.y, detail["workers"]
+    left, top, count = sheet.left + 66, sheet.y, detail["workers"]
     scale = (sheet.right - left) / max(1, detail["cycles"])
     muted: dict[str, Any] = {"size": 11, "colour": theme.muted}
     busy, rows = detail["busy"] * scale, top + 22 * np.arange(count)

@@ -221,3 +221,37 @@ def pixel(canvas, x, y):
         [x, y],
     )
     return "#{:02x}{:02x}{:02x}".format(*rgb)
+
+
+def canvas_of(view, name):
+    return view.locator(f"canvas[data-canvas={name}]")
+
+
+def _position(canvas, thing):
+    """Where a canvas has drawn a thing, such as a tile. Its `locate` says what things it has."""
+    return dict(zip("xy", canvas.evaluate("(c, thing) => c.locate(thing)", thing), strict=True))
+
+
+def colour_at(canvas, thing):
+    return pixel(canvas, **_position(canvas, thing))
+
+
+def _view_of(canvas):
+    return canvas.locator("xpath=ancestor::div[@data-view]")
+
+
+def hover(canvas, thing):
+    """Move the mouse to a thing, and return the lines of its tooltip."""
+    canvas.hover(position=_position(canvas, thing))
+    return _view_of(canvas).get_by_role("tooltip").inner_text().splitlines()
+
+
+def click(canvas, thing):
+    with repainting(_view_of(canvas)):
+        canvas.click(position=_position(canvas, thing))
+
+
+def table_rows(view):
+    """The text of each cell, for every row of the view's tables."""
+    rows = view.locator(".ipu-table tbody tr")
+    return rows.evaluate_all("rows => rows.map((row) => [...row.cells].map((c) => c.textContent))")

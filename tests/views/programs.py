@@ -29,9 +29,9 @@ class Smooth(ipu.Vertex):
     west: Input[Vector[float]]
 
     def compute(self):
+        edge = sum(self.north) + sum(self.west)
         for i in range(len(self.block)):
-            edge = self.north[i % len(self.north)] + self.west[i % len(self.west)]
-            self.block[i] = 0.5 * self.block[i] + 0.25 * edge
+            self.block[i] = 0.5 * self.block[i] + 0.01 * edge
 
 
 class Request(ipu.Vertex):

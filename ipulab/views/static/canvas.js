@@ -33,7 +33,8 @@ function inkOn(colour) {
   return 0.299 * red + 0.587 * green + 0.114 * blue > 0.52 * 255 ? "#1b1f27" : "#ffffff";
 }
 
-/** A canvas with the same marks as `Sheet` in sheet.py. Put `.element` in the page. */
+/** A canvas with the same marks as `Sheet` in sheet.py. Put `.element` in the page. A view may give
+ * that a `locate(thing)`, from something that it draws to a point, by which tests find it. */
 class Surface {
   constructor(view, name) {
     this.view = view;
@@ -87,7 +88,7 @@ class Surface {
     const { colour = this.view.theme.ink, align = "left", maxWidth = Infinity } = options;
     let shown = String(text);
     let width = this.measure(shown, options);
-    for (let keep = shown.length; width > maxWidth && keep > 0; ) {
+    for (let keep = shown.length; width > maxWidth && keep > 0;) {
       keep = Math.min(keep - 1, Math.ceil((keep * maxWidth) / width));
       shown = keep > 0 ? `${shown.slice(0, keep)}…` : "";
       width = this.measure(shown, options);

@@ -17,7 +17,10 @@ function mount(view) {
     barKey,
     h("div.ipu-scroll", dataTable(table.headings, table.rows)),
     metricButtons,
-    h("div.ipu-columns", sides.map((side) => side.element)),
+    h(
+      "div.ipu-columns",
+      sides.map((side) => side.element),
+    ),
     heatKey,
   );
 
@@ -27,17 +30,28 @@ function mount(view) {
 
   function drawBars() {
     const { theme, width } = view;
-    const gutter = Math.min(180, width / 4, Math.max(...runs.map((run) => bars.measure(run.name))) + 1);
+    const gutter = Math.min(
+      180,
+      width / 4,
+      Math.max(...runs.map((run) => bars.measure(run.name))) + 1,
+    );
     const longest = Math.max(1, ...runs.map((run) => run.total));
     const scale = (width - gutter - 20 - bars.measure(quantity(longest, "cycles"))) / longest;
-    bars.begin(width, 54, runs.map((run) => `${run.name}: ${quantity(run.total, "cycles")}`).join(". "));
+    bars.begin(
+      width,
+      54,
+      runs.map((run) => `${run.name}: ${quantity(run.total, "cycles")}`).join(". "),
+    );
     segments = [];
     runs.forEach((run, row) => {
       const y = 30 * row + 12;
       let x = gutter + 10;
       bars.text(gutter, y, run.name, { align: "right", maxWidth: gutter });
       for (const [look, cycles] of Object.entries(run.cycles)) {
-        const [length, style] = [cycles * scale, { size: 11, colour: inkOn(theme[look]), align: "center" }];
+        const [length, style] = [
+          cycles * scale,
+          { size: 11, colour: inkOn(theme[look]), align: "center" },
+        ];
         bars.rect(x, y - 12, length, 24, theme[look]);
         if (length > 44) bars.text(x + length / 2, y, compact(cycles), style);
         segments.push({ run, row, look, cycles, from: x, to: (x += length) });
@@ -54,18 +68,24 @@ function mount(view) {
       const { run, surface } = side;
       const { values, sentence } = metricOf(run);
       const place = { left: 2, top: 2 };
-      side.grid = run.cards ? new TileCards(run.cards, width - 4, place) : new TileGrid(run.layout, width - 4, place);
+      side.grid = run.cards
+        ? new TileCards(run.cards, width - 4, place)
+        : new TileGrid(run.layout, width - 4, place);
       side.element.style.width = `${width}px`;
       side.sentence.textContent = sentence;
       surface.begin(width, side.grid.height + 2, `${run.name}. ${sentence}`);
       const colourOf = (tile) => heat(view.theme, values[tile], top);
-      side.grid.draw(surface, colourOf, (tile) => (values[tile] || run.cards ? compact(values[tile]) : ""));
-      if (hovered != null && hovered < values.length) side.grid.outline(surface, hovered, view.theme.ink);
+      side.grid.draw(surface, colourOf, (tile) =>
+        values[tile] || run.cards ? compact(values[tile]) : "",
+      );
+      if (hovered != null && hovered < values.length)
+        side.grid.outline(surface, hovered, view.theme.ink);
     }
   }
 
   bars.track({
-    find: (x, y) => segments.find(({ row, from, to }) => row === Math.floor(y / 30) && from <= x && x < to),
+    find: (x, y) =>
+      segments.find(({ row, from, to }) => row === Math.floor(y / 30) && from <= x && x < to),
     tip: ({ run, look, cycles }) => [
       run.name,
       `${looks[look]}: ${quantity(cycles, "cycles")}, ${Math.round((100 * cycles) / run.total)}% of the run`,

@@ -40,7 +40,13 @@ function quantity(count, unit) {
 
 /** At most about five characters: 950, 9,500, 95k, 9.5M. */
 function compact(number) {
-  for (const [size, suffix] of [[1e15, "P"], [1e12, "T"], [1e9, "G"], [1e6, "M"], [1e3, "k"]]) {
+  for (const [size, suffix] of [
+    [1e15, "P"],
+    [1e12, "T"],
+    [1e9, "G"],
+    [1e6, "M"],
+    [1e3, "k"],
+  ]) {
     if (number >= Math.max(size * 0.9995, 1e4)) return +(number / size).toPrecision(3) + suffix;
   }
   return commas(number);
@@ -74,7 +80,10 @@ const swatch = (colour) => h("span.ipu-swatch", { style: { background: colour } 
 
 /** A row of swatches, from [colour, label] pairs. */
 function legend(entries) {
-  return h("div.ipu-legend", entries.map(([colour, label]) => h("span", swatch(colour), label)));
+  return h(
+    "div.ipu-legend",
+    entries.map(([colour, label]) => h("span", swatch(colour), label)),
+  );
 }
 
 /** The scale of `heat`. */
@@ -100,11 +109,16 @@ function numberInput(label, last, choose) {
 /** A table with a header row. Numbers are set to the right, with commas. */
 function dataTable(headings, rows) {
   const numeric = headings.map((_, i) => rows.some((row) => typeof row[i] === "number"));
-  const cell = (tag) => (value, i) =>
-    h(numeric[i] ? `${tag}.ipu-number` : tag, typeof value === "number" ? commas(value) : value);
+  const cell = (tag) => (value, i) => {
+    const classes = (numeric[i] ? ".ipu-number" : "") + (value?.length > 26 ? ".ipu-long" : "");
+    return h(tag + classes, typeof value === "number" ? commas(value) : value);
+  };
   return h(
     "table.ipu-table",
     h("thead", h("tr", headings.map(cell("th")))),
-    h("tbody", rows.map((row) => h("tr", row.map(cell("td"))))),
+    h(
+      "tbody",
+      rows.map((row) => h("tr", row.map(cell("td")))),
+    ),
   );
 }

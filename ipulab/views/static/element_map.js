@@ -38,14 +38,18 @@ class ElementMap {
     if (!size) return void surface.text(0, 24, "no elements", { colour: theme.muted });
     const fading = chosen != null && owners.includes(chosen);
     const faded = theme.owners.map((colour) => mix(colour, theme.paper, 0.7));
-    const colourOf = (tile) =>
-      fading && tile !== chosen && tile >= 0 ? faded[tile % faded.length] : ownerColour(theme, tile);
+    const colourOf = (tile) => {
+      const group = Math.floor(tile / this.elements.group);
+      const fade = fading && tile !== chosen && tile >= 0;
+      return fade ? faded[group % faded.length] : ownerColour(theme, group);
+    };
     const gap = Math.min(this.cellWidth, this.cellHeight) >= 6 ? 1 : 0;
     for (let row = 0; row < rows; row++) {
       for (let column = 0, run; column < columns; column += run) {
         const tile = owners[row * columns + column];
         run = 1;
-        while (!gap && column + run < columns && owners[row * columns + column + run] === tile) run++;
+        while (!gap && column + run < columns && owners[row * columns + column + run] === tile)
+          run++;
         const [x, y] = this.corner(row, column);
         const [width, height] = [run * this.cellWidth - gap, this.cellHeight - gap];
         if (tile !== -2) surface.rect(x, y, width, height, colourOf(tile));
@@ -53,7 +57,7 @@ class ElementMap {
     }
     for (const [row, column, tile] of this.squeeze > 0.8 ? labels : []) {
       const style = { size: 11, align: "center", colour: inkOn(colourOf(tile)) };
-      surface.text(...this.corner(row, column), tile, style);
+      surface.text(...this.corner(row, column), this.elements.prefix + tile, style);
     }
     for (const [row, label] of this.elements.row_ticks) {
       const [x, y] = this.corner(row + 0.5, 0);

@@ -24,7 +24,10 @@ class Arrows {
   }
 
   locate(pair) {
-    return this.along(this.arrows.pairs.find((each) => samePair(each, pair)), 0.93);
+    return this.along(
+      this.arrows.pairs.find((each) => samePair(each, pair)),
+      0.93,
+    );
   }
 
   at(x, y) {
@@ -49,17 +52,18 @@ class Arrows {
     this.drawTiles(surface, "to", this.arrows.receivers, this.y1 + 2);
     for (const [tile, place] of this.arrows.senders) {
       const [start, end] = [this.y0, this.y0 + 34].map((y) => [this.x(place), y]);
-      if (this.arrows.unheard.includes(tile)) surface.arrow(start, end, theme.muted, { dashed: true });
+      if (this.arrows.unheard.includes(tile))
+        surface.arrow(start, end, theme.muted, { dashed: true });
     }
     const picked = pairs.filter((pair) => samePair(pair, chosen));
     const draw = (pair, colour) => {
-      const width = 1 + ((pairs.length <= 16 ? 2.5 : 1) * pair[2]) / most;
+      const width = 1 + ((this.arrows.labelled ? 2.5 : 1) * pair[2]) / most;
       surface.arrow(this.along(pair, 0), this.along(pair, 1), colour, { width });
     };
     const colour = theme[this.look];
     for (const pair of pairs) draw(pair, picked.length ? mix(colour, theme.paper, 0.7) : colour);
     for (const pair of picked) draw(pair, colour);
-    this.drawLabels(surface, picked.length || pairs.length > 16 ? picked : pairs);
+    this.drawLabels(surface, picked.length || !this.arrows.labelled ? picked : pairs);
   }
 
   drawTiles(surface, words, tiles, y) {
@@ -72,7 +76,11 @@ class Arrows {
         surface.tileCard(left, y, width, Arrows.CARD, tile, ownerColour(theme, tile));
       } else {
         surface.box(left, y, width, Arrows.CARD, theme.host, { radius: 4 });
-        surface.text(this.x(place), middle, "host", { size: 11, colour: inkOn(theme.host), align: "center" });
+        surface.text(this.x(place), middle, "host", {
+          size: 11,
+          colour: inkOn(theme.host),
+          align: "center",
+        });
       }
     }
   }
@@ -84,11 +92,17 @@ class Arrows {
       const text = `${compact(pair[2])} B`;
       const width = surface.measure(text, style) + 6;
       const free = ([x, y]) =>
-        taken.every(([a, b, other]) => Math.abs(x - a) > (width + other) / 2 || Math.abs(y - b) > 15);
-      const point = [0.36, 0.62, 0.2, 0.49, 0.76].map((share) => this.along(pair, share)).find(free);
+        taken.every(
+          ([a, b, other]) => Math.abs(x - a) > (width + other) / 2 || Math.abs(y - b) > 15,
+        );
+      const point = [0.36, 0.62, 0.2, 0.49, 0.76]
+        .map((share) => this.along(pair, share))
+        .find(free);
       if (!point) continue;
       taken.push([...point, width]);
-      surface.box(point[0] - width / 2, point[1] - 7, width, 14, surface.view.theme.paper, { radius: 3 });
+      surface.box(point[0] - width / 2, point[1] - 7, width, 14, surface.view.theme.paper, {
+        radius: 3,
+      });
       surface.text(...point, text, style);
     }
   }
@@ -114,7 +128,8 @@ class Matrix {
 
   /** The row and column that hold a pair. */
   cellOf([source, destination]) {
-    const find = ([firsts, lasts], tile) => lasts.findIndex((last, k) => firsts[k] <= tile && tile <= last);
+    const find = ([firsts, lasts], tile) =>
+      lasts.findIndex((last, k) => firsts[k] <= tile && tile <= last);
     return [find(this.matrix.rows, source), find(this.matrix.columns, destination)];
   }
 
@@ -131,7 +146,10 @@ class Matrix {
     const name = ([firsts, lasts], n) =>
       firsts[n] === lasts[n] ? tileName(firsts[n]) : `tiles ${firsts[n]}-${lasts[n]}`;
     const route = `${name(matrix.rows, row)} → ${name(matrix.columns, column)}`;
-    return { pair: [matrix.source[k], matrix.destination[k]], lines: [route, quantity(matrix.bytes[k], "bytes")] };
+    return {
+      pair: [matrix.source[k], matrix.destination[k]],
+      lines: [route, quantity(matrix.bytes[k], "bytes")],
+    };
   }
 
   draw(surface, chosen) {
@@ -158,7 +176,8 @@ class Matrix {
   drawAxes(surface) {
     const muted = { size: 10, colour: surface.view.theme.muted };
     const label = (tile) => (tile < 0 ? "host" : `${tile}`);
-    const every = (pitch, room) => (pitch >= room ? 1 : 2 ** Math.ceil(Math.log2((1.5 * room) / pitch)));
+    const every = (pitch, room) =>
+      pitch >= room ? 1 : 2 ** Math.ceil(Math.log2((1.5 * room) / pitch));
     const [[senders], [receivers]] = [this.matrix.rows, this.matrix.columns];
     for (let row = 0; row < this.rows; row += every(this.cellHeight, 14)) {
       const [x, y] = this.corner(row + 0.5, 0);

@@ -1,7 +1,7 @@
 // ExchangeTrace: controls for going through the phases that move data, and the table of transfers.
 
 function mount(view) {
-  const { gaps, like, steps, choices, looks } = view.data;
+  const { gaps, like, steps, choices } = view.data;
   let sum = 0;
   const moving = Array.from(gaps, (gap) => (sum += gap));
   const position = () => moving.indexOf(view.get("phase")); // -1 for the whole run
@@ -17,22 +17,24 @@ function mount(view) {
     h("option", { value: "all" }, "Whole run"),
     choices.map(([, , name], k) => h("option", { value: k }, name)),
   );
-  const styles = segmented("Style", [["arrows", "Arrows"], ["matrix", "Matrix"]], (style) => view.set({ style }));
+  const styles = segmented(
+    "Style",
+    [
+      ["arrows", "Arrows"],
+      ["matrix", "Matrix"],
+    ],
+    (style) => view.set({ style }),
+  );
   const surface = new Surface(view, "transfers");
   const [heading, sentence, table] = [h("div.ipu-heading"), h("div"), h("div.ipu-scroll")];
-  const [beside, note] = [h("div.ipu-stack", { style: { flex: "1 1 300px" } }), h("div.ipu-note")];
-  fill(
-    view.body,
-    h("div.ipu-row", previous, next, scrubber, menu, styles),
-    h("div", heading, sentence),
-    h("div.ipu-columns", surface.element, beside),
-    table,
-    note,
-  );
+  const [beside, note] = [h("div.ipu-stack.ipu-grow"), h("div.ipu-note")];
+  const shown = [h("div", heading, sentence), h("div.ipu-columns", surface.element, beside), table];
+  fill(view.body, h("div.ipu-row", previous, next, scrubber, menu, styles), shown, note);
 
   let picture;
   let hovered = null;
-  const choose = (pair) => view.set({ transfer: samePair(pair, view.get("transfer")) ? null : pair });
+  const choose = (pair) =>
+    view.set({ transfer: samePair(pair, view.get("transfer")) ? null : pair });
 
   function draw() {
     surface.begin(picture.width, picture.height, sentence.textContent);
@@ -66,11 +68,12 @@ function mount(view) {
       row.onmouseenter = () => hover(pairs[k]);
       row.onmouseleave = () => hover(null);
     });
-    const hint = rows.length && !view.get("transfer") ? "Click a transfer to see its elements and cause." : "";
+    const hint =
+      rows.length && !view.get("transfer") ? "Click a transfer to see its elements and cause." : "";
     note.textContent = `${words} ${hint} ${view.data.note}`.trim();
   }
 
-  return async function paint() {
+  return function paint() {
     const { theme } = view;
     const [place, phase, transfer] = [position(), view.get("phase"), view.get("transfer")];
     const key = place < 0 ? "all" : like[place];
@@ -79,21 +82,32 @@ function mount(view) {
     scrubber.show(Math.max(0, place), moving.length - 1, `phase ${phase}`);
     menu.value = place < 0 ? "all" : choices.findIndex(([number]) => number === steps[place]);
 
-    const answer = await view.ask("picture", key);
+    // Until the answer is here, what shows belongs to another phase.
+    for (const part of shown) part.classList.add("ipu-stale");
+    const answer = view.peek("picture", key);
+    if (!answer) return;
+    for (const part of shown) part.classList.remove("ipu-stale");
     const { arrows, matrix, causes, look } = answer;
     const asked = view.get("style");
-    const style = arrows && (asked === "arrows" || (asked === "auto" && arrows.clear)) ? "arrows" : "matrix";
+    const style =
+      arrows && (asked === "arrows" || (asked === "auto" && arrows.clear)) ? "arrows" : "matrix";
     styles.show(style);
     styles.firstChild.disabled = !arrows;
     heading.textContent = (place < 0 ? "" : `Phase ${commas(phase)}: `) + answer.name;
     sentence.textContent = answer.sentence;
     hovered = null;
-    picture = style === "arrows" ? new Arrows(arrows, look, view.width) : new Matrix(matrix, view.width);
+    picture =
+      style === "arrows" ? new Arrows(arrows, look, view.width) : new Matrix(matrix, view.width);
     surface.element.parentNode.hidden = !matrix.cells.length;
     draw();
     if (style === "arrows") {
-      const entries = [[theme[look], `${looks[look]}: the wider the arrow, the more bytes (B)`]];
-      fill(beside, legend(arrows.unheard.length ? [...entries, [theme.muted, "sent, but not heard"]] : entries));
+      const entries = [[theme[look], arrows.key]];
+      fill(
+        beside,
+        legend(
+          arrows.unheard.length ? [...entries, [theme.muted, "sent, but not heard"]] : entries,
+        ),
+      );
     } else {
       const scale = heatLegend(theme, largest(matrix.bytes), "bytes");
       fill(beside, dataTable(causes.headings, causes.rows), scale, h("div.ipu-note", matrix.note));
@@ -101,6 +115,6 @@ function mount(view) {
     view.mark({ phase, style, transfer: transfer ?? "" });
     view.say(`${heading.textContent}. ${answer.sentence}`);
     list(answer.listing);
-    if (transfer) list(await view.ask("listing", [key, transfer]));
+    if (transfer) list(view.peek("listing", [key, transfer]) ?? answer.listing);
   };
 }

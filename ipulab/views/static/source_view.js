@@ -6,7 +6,12 @@ function mount(view) {
   const options = types.map(({ name }) => h("option", { value: name }, name));
   const menu = h("select.ipu-input", { "aria-label": "Vertex type", onchange }, options);
   const [sentence, listing] = [h("span"), h("div.ipu-scroll")];
-  fill(view.body, h("div.ipu-row", types.length > 1 && menu, sentence), listing, h("div.ipu-note", note));
+  fill(
+    view.body,
+    h("div.ipu-row", types.length > 1 && menu, sentence),
+    listing,
+    h("div.ipu-note", note),
+  );
 
   return function paint() {
     const type = types.find(({ name }) => name === view.get("vertex_type"));
@@ -20,7 +25,10 @@ function mount(view) {
         "tr",
         { "data-line": line, "data-cycles": cycles },
         h("td.ipu-number", cycles > 0 && commas(cycles)),
-        h("td.ipu-number.ipu-note", cycles > 0 && `${Math.round((100 * cycles) / sum)}%`),
+        h(
+          "td.ipu-number.ipu-note",
+          cycles > 0 && (200 * cycles < sum ? "<1%" : `${Math.round((100 * cycles) / sum)}%`),
+        ),
         h("td", cycles > 0 && h("div.ipu-cost", { style: { width: `${(84 * cycles) / most}px` } })),
         h("td.ipu-number.ipu-note", line),
         h("td.ipu-mono.ipu-code", text),

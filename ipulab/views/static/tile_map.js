@@ -5,14 +5,23 @@ function mount(view) {
   const options = Object.entries(metrics).map(([name, metric]) => [name, metric.label]);
   const metricButtons = segmented("Metric", options, (metric) => view.set({ metric }));
   const tileInput = numberInput("Tile", layout.num_tiles - 1, (tile) => view.set({ tile }));
-  const [sentence, key, details] = [h("div"), h("div.ipu-row"), h("div.ipu-panel.ipu-stack")];
+  const [sentence, key, details] = [
+    h("div"),
+    h("div.ipu-row.ipu-grow"),
+    h("div.ipu-panel.ipu-stack"),
+  ];
   const [tiles, tensor] = [new Surface(view, "tiles"), new Surface(view, "elements")];
+  const tilesCaption = h("div.ipu-note");
   fill(
     view.body,
-    h("div.ipu-row.ipu-spread", metricButtons, tileInput),
+    metricButtons,
     h("div", h("div.ipu-heading", subject), sentence),
-    h("div.ipu-columns", elements && tensor.element, tiles.element),
-    key,
+    h(
+      "div.ipu-columns",
+      elements && h("div", h("div.ipu-note", "the tile that holds each element"), tensor.element),
+      h("div", elements && tilesCaption, tiles.element),
+    ),
+    h("div.ipu-row.ipu-spread", key, tileInput),
     details,
   );
 
@@ -22,18 +31,23 @@ function mount(view) {
 
   function arrange() {
     map = elements && new ElementMap(elements, view.width);
-    const rest = map ? view.width - map.width - 26 : 0;
+    const rest = map ? view.width - Math.max(map.width, 220) - 26 : 0;
     const beside = rest >= 340 && layout.num_tiles === layout.tiles_per_ipu;
     const width = (beside ? rest : view.width) - 4;
     enlarged = new TileCards(cards, width, { left: 2, top: beside ? ElementMap.HEADER : 2 });
-    const below = enlarged.top + enlarged.height + (cards.length ? 8 : 0);
-    grid = new TileGrid(layout, width, { left: 2, top: below, maxHeight: cards.length ? 190 : 380 });
-    return { width: width + 4, height: below + grid.height };
+    const below = enlarged.top + enlarged.height + (cards.length ? 8 : 3);
+    grid = new TileGrid(layout, width, {
+      left: 2,
+      top: below,
+      maxHeight: cards.length ? 190 : 380,
+    });
+    return { width: width + 4, height: below + grid.height + 2 };
   }
 
   function colourOf(tile) {
     const { values, limit } = metric();
-    if (view.get("metric") === "owner") return ownerColour(view.theme, values[tile] ? tile : -1);
+    if (view.get("metric") === "owner")
+      return ownerColour(view.theme, values[tile] ? Math.floor(tile / elements.group) : -1);
     return values[tile] > limit ? view.theme.error : heat(view.theme, values[tile], top);
   }
 
@@ -66,7 +80,11 @@ function mount(view) {
 
   tiles.track({
     find: (x, y) => grid.at(x, y) ?? enlarged.at(x, y),
-    tip: (tile) => [grid.name(tile), amount(tile), metric().values[tile] > metric().limit && "out of memory"],
+    tip: (tile) => [
+      grid.name(tile),
+      amount(tile),
+      metric().values[tile] > metric().limit && "out of memory",
+    ],
     hover,
     click: choose,
   });
@@ -88,30 +106,33 @@ function mount(view) {
     view.set({ tile: clamp((view.get("tile") ?? -step) + step, 0, count - 1) });
   };
 
-  return async function paint() {
+  return function paint() {
     const [name, tile] = [view.get("metric"), view.get("tile")];
     const { values, limit, unit } = metric();
     top = Math.min(largest(values), limit);
     metricButtons.show(name);
     tileInput.show(tile);
+    tilesCaption.textContent = `${unit} on each tile`;
     sentence.textContent = metric().sentence;
-    const owners = "An element has the colour of its tile, and its number where that fits.";
     fill(
       key,
       name !== "owner" && heatLegend(view.theme, top, unit),
       largest(values) > limit && legend([[view.theme.error, "out of memory"]]),
-      elements && h("div.ipu-note", `${owners} Grey is unmapped or unused. ${elements.note}`),
+      elements && h("div.ipu-note", elements.note),
     );
     draw();
     view.mark({ metric: name, tile: tile ?? "" });
     view.say(tile == null ? metric().sentence : `${grid.name(tile)}. ${amount(tile)}`);
     fill(details);
-    if (tile == null) return;
-    const tables = await view.ask("tile", tile);
+    const tables = tile != null && view.peek("tile", tile);
+    if (!tables) return;
     fill(
       details,
       h("div.ipu-heading", `Tile ${tile}${tables.length ? "" : " holds nothing"}`),
-      h("div.ipu-columns", tables.map(({ headings, rows }) => dataTable(headings, rows))),
+      h(
+        "div.ipu-columns",
+        tables.map(({ headings, rows }) => dataTable(headings, rows)),
+      ),
     );
   };
 }

@@ -26,7 +26,9 @@ class TileGrid {
     const [ipu, within] = [Math.floor(tile / perIpu), tile % perIpu];
     return [
       this.left + (ipu % across) * this.blockWidth + (within % columns) * this.pitch,
-      this.top + Math.floor(ipu / across) * this.blockHeight + Math.floor(within / columns) * this.pitch,
+      this.top +
+        Math.floor(ipu / across) * this.blockHeight +
+        Math.floor(within / columns) * this.pitch,
     ];
   }
 
@@ -70,8 +72,15 @@ class TileGrid {
   /** Draw a ring round a tile. */
   outline(surface, tile, stroke, lineWidth = 2) {
     const [x, y] = this.corner(tile);
-    const radius = this.pitch >= 26 ? 5 : 2;
-    surface.box(x - 1, y - 1, this.side + 2, this.side + 2, null, { stroke, lineWidth, radius });
+    // A small tile's ring stands off from it, on a halo, to be seen against any neighbours.
+    const off = this.pitch >= 26 ? 1 : 3;
+    const ring = (style) =>
+      surface.box(x - off, y - off, this.side + 2 * off, this.side + 2 * off, null, {
+        radius: 4,
+        ...style,
+      });
+    if (off > 1) ring({ stroke: surface.view.theme.paper, lineWidth: lineWidth + 3 });
+    ring({ stroke, lineWidth });
   }
 
   /** "tile 1500 (IPU 1)", or just "tile 3" on one IPU. */
@@ -84,13 +93,21 @@ class TileGrid {
 /** A few tiles, enlarged and in rows. It has the same methods as `TileGrid`. */
 class TileCards {
   constructor(tiles, width, { left = 0, top = 0 } = {}) {
-    Object.assign(this, { tiles, left, top, across: Math.max(1, Math.floor((width + 4) / 72)) });
+    // A square, or even rows.
+    const [count, room] = [tiles.length, Math.max(1, Math.floor((width + 4) / 72))];
+    const side = Math.sqrt(count);
+    const square = Number.isInteger(side) && side >= 3 && side <= room;
+    const across = square ? side : Math.ceil(count / Math.ceil(count / room)) || 1;
+    Object.assign(this, { tiles, left, top, across });
     this.height = Math.ceil(tiles.length / this.across) * 52;
   }
 
   corner(tile) {
     const place = this.tiles.indexOf(tile);
-    return [this.left + (place % this.across) * 72, this.top + Math.floor(place / this.across) * 52];
+    return [
+      this.left + (place % this.across) * 72,
+      this.top + Math.floor(place / this.across) * 52,
+    ];
   }
 
   centre(tile) {
@@ -100,7 +117,9 @@ class TileCards {
 
   at(x, y) {
     const [column, row] = [Math.floor((x - this.left) / 72), Math.floor((y - this.top) / 52)];
-    return (column >= 0 && column < this.across ? this.tiles[row * this.across + column] : null) ?? null;
+    return (
+      (column >= 0 && column < this.across ? this.tiles[row * this.across + column] : null) ?? null
+    );
   }
 
   draw(surface, colourOf, valueOf) {

@@ -1,7 +1,7 @@
 // Timeline: its controls, and the fetching of whatever stretch of the run is in sight.
 
 function mount(view) {
-  const { sentence, notes, rows, looks, layers, foldable } = view.data;
+  const { sentence, rows, looks, layers, foldable } = view.data;
   const [COLUMNS, FAN, MOST_PHASES, MOST_SUMS] = view.data.sizes;
   if (!view.data.num_phases) return () => fill(view.body, h("div", sentence));
 
@@ -11,34 +11,49 @@ function mount(view) {
   const zoomOut = button("Zoom out", () => show(chart.axis.zoomed(1 / 3)));
   const whole = button("Whole run", () => show(null));
   const folding = button("Fold loops", () => view.set({ fold: !view.get("fold") }));
-  const widths = [["cycles", "To scale"], ["phases", "Equal widths"]];
+  const shortening = button("Shorten host", () =>
+    view.set({ shorten_host: !view.get("shorten_host") }),
+  );
+  const widths = [
+    ["cycles", "To scale"],
+    ["phases", "Equal widths"],
+  ];
   const scales = segmented("Widths", widths, (scale) => view.set({ scale }));
   const tileInput = numberInput("Tile", view.data.num_tiles - 1, (tile) => view.set({ tile }));
   const zoomIn = button("Zoom in", () => show(chart.axis.zoomed(3)));
   const [surface, workers] = [new Surface(view, "timeline"), new Surface(view, "workers")];
   const [key, note, details] = [h("div"), h("div.ipu-note"), h("div.ipu-stack")];
+  const zoomed = h("span");
   const zooms = h("div.ipu-segmented", zoomIn, zoomOut, whole);
   fill(
     view.body,
-    h("div.ipu-row.ipu-spread", zooms, scales, foldable && folding, tileInput),
+    h(
+      "div.ipu-row.ipu-spread",
+      zooms,
+      h("div.ipu-segmented", foldable && folding, view.data.has_host && shortening),
+      scales,
+    ),
     h("div", sentence),
     surface.element,
-    key,
+    h("div.ipu-row.ipu-spread", key, zoomed, tileInput),
     note,
     details,
   );
 
-  /** The columns in sight. A saved file may lack the finest level; then the next will do. */
-  async function columnsOf(axis, level = 0) {
+  const variant = () => [view.get("fold"), view.get("shorten_host")];
+
+  /** The columns in sight. Until the right level arrives, or if a file lacks it, a coarser will do. */
+  function columnsOf(axis, level = 0, fetch = !view.offline) {
     const group = FAN ** level;
     const [size, numItems] = [COLUMNS * group, axis.edges.length - 1];
-    if (axis.stop - axis.first > (level ? MOST_SUMS * group : MOST_PHASES)) return columnsOf(axis, level + 1);
+    if (axis.stop - axis.first > (level ? MOST_SUMS * group : MOST_PHASES))
+      return columnsOf(axis, level + 1, fetch);
     const [low, high] = [Math.floor(axis.first / size), Math.ceil(axis.stop / size)];
-    const asked = range(high - low).map((k) => view.ask("window", [view.get("fold"), level, low + k]));
-    const windows = await Promise.all(asked).catch((error) => {
-      if (!view.offline || size >= numItems) throw error;
-    });
-    if (!windows) return columnsOf(axis, level + 1);
+    const windows = range(high - low).map((k) =>
+      view[fetch ? "peek" : "known"]("window", [variant(), level, low + k]),
+    );
+    if (windows.includes(undefined))
+      return MOST_SUMS * group < numItems ? columnsOf(axis, level + 1, false) : null;
     const part = (array, k, length) => array?.subarray(k * length, (k + 1) * length);
     const columns = [];
     for (let n = Math.floor(axis.first / group); n * group < axis.stop; n++) {
@@ -66,18 +81,30 @@ function mount(view) {
       const { labels, label, first, stop, iterations } = chart.bands;
       const { text, kind, site } = labels[label[band]];
       const count = kind !== "Block" && quantity(iterations[band], "iterations");
-      return [kind === "Block" ? `Block ${text}` : text, count, lasting(first[band], stop[band]), site];
+      return [
+        kind === "Block" ? `Block ${text}` : text,
+        count,
+        lasting(first[band], stop[band]),
+        site,
+      ];
     }
     if (fold != null) return [chart.axis.strip.folds[fold][1], lasting(fold, fold + 1)];
     const { phase, first, stop, busy, slowest } = column;
-    if (!phase) return [quantity(stop - first, "phases"), lasting(first, stop), "Click to zoom in."];
+    if (!phase)
+      return [quantity(stop - first, "phases"), lasting(first, stop), "Click to zoom in."];
     const iteration = phase.iteration < 0 ? "" : `, iteration ${commas(phase.iteration)}`;
-    const lines = [`${looks[phase.look]}: ${phase.name}`, `phase ${commas(phase.index)}${iteration}`];
+    const lines = [
+      `${looks[phase.look]}: ${phase.name}`,
+      `phase ${commas(phase.index)}${iteration}`,
+    ];
     lines.push(lasting(first, stop));
     if (row == null || phase.look === "sync" || !phase.timed) return lines;
     const waiting = chart.axis.strip.cycles[first] - busy[row];
     const among = rows.per_row > 1 ? ` (slowest of ${rows.first[row]}-${rows.last[row]})` : "";
-    return [...lines, `tile ${slowest[row]}${among}: busy ${commas(busy[row])}, waiting ${commas(waiting)}`];
+    return [
+      ...lines,
+      `tile ${slowest[row]}${among}: busy ${commas(busy[row])}, waiting ${commas(waiting)}`,
+    ];
   }
 
   function click(found) {
@@ -86,7 +113,7 @@ function mount(view) {
     if (!found) return;
     const { band, fold, column, row } = found;
     if (band != null) zoomTo(bands.first[band], bands.stop[band]);
-    else if (fold != null) view.set({ fold: !foldable });
+    else if (fold != null) view.set({ fold: view.get("fold") && !foldable });
     else if (!column.phase || row == null) zoomTo(column.first, column.stop);
     else {
       const [tile, phase] = [column.slowest[row], column.phase.index];
@@ -128,7 +155,8 @@ function mount(view) {
     if (!event.ctrlKey && !event.shiftKey && !sideways) return;
     event.preventDefault();
     const { axis } = chart;
-    if (event.ctrlKey) show(axis.zoomed(2 ** (-event.deltaY / 150), axis.position(surface.point(event)[0])));
+    if (event.ctrlKey)
+      show(axis.zoomed(2 ** (-event.deltaY / 150), axis.position(surface.point(event)[0])));
     else show(axis.panned((event.deltaX || event.deltaY) / view.width));
   };
   canvas.tabIndex = 0;
@@ -144,31 +172,41 @@ function mount(view) {
     return [x0 + share * (x1 - x0), chart.top + row * chart.pitch + chart.thickness / 2];
   };
 
-  return async function paint() {
+  return function paint() {
     const { theme } = view;
     const [tile, phase, window] = ["tile", "phase", "window"].map((name) => view.get(name));
-    const strip = await view.ask("strip", view.get("fold"));
-    const axis = new Axis(strip, view.get("scale"), window, GUTTER, view.width - 2);
-    chart = new Chart(view, axis, await columnsOf(axis));
+    const strip = view.peek("strip", variant());
+    const axis = strip && new Axis(strip, view.get("scale"), window, GUTTER, view.width - 2);
+    const columns = axis && columnsOf(axis);
+    canvas.classList.toggle("ipu-stale", !columns);
+    if (!columns) return;
+    chart = new Chart(view, axis, columns);
     draw();
     const { group } = chart.columns[0];
+    zoomed.textContent = window ? `Zoomed in on cycles ${window.map(commas).join(" to ")}.` : "";
     zoomOut.disabled = whole.disabled = !window;
     folding.setAttribute("aria-pressed", view.get("fold"));
+    shortening.setAttribute("aria-pressed", view.get("shorten_host"));
     scales.show(view.get("scale"));
     tileInput.show(tile);
     fill(key, legend(view.data.legend.map(([look, words]) => [theme[look], words])));
-    const sums = group > 1 ? `Each column sums ${commas(group)} phases by kind. ` : "";
-    note.textContent = `${sums}${notes} Drag across the chart to zoom. Click a tile to see its workers.`;
+    const cut = !axis.even && strip.is_short.some((short, k) => short && !strip.folds[k]);
+    const host = cut ? "Host phases are drawn shorter than they are. " : "";
+    note.textContent = `${host}${strip.notes} Drag across the chart to zoom. Click a tile to see its workers.`;
     view.mark({ items: `${axis.first}:${axis.stop}`, group, tile: tile ?? "", phase: phase ?? "" });
     if (tile == null) {
       view.say(`Cycles ${commas(axis.starts[axis.first])} to ${commas(axis.starts[axis.stop])}`);
       return fill(details);
     }
-    const detail = await view.ask("tile", [tile, phase]).catch((error) => {
-      fill(details);
-      throw error;
-    });
-    const uses = [[theme.compute, "vertex"], [theme.empty, "idle worker"], [theme.waiting, "waiting"]];
+    details.classList.add("ipu-stale");
+    const detail = view.peek("tile", [tile, phase]);
+    if (!detail) return;
+    details.classList.remove("ipu-stale");
+    const uses = [
+      [theme.compute, "vertex"],
+      [theme.empty, "idle worker"],
+      [theme.waiting, "waiting"],
+    ];
     const words = h("div", h("div.ipu-heading", detail.heading), h("div", detail.sentence));
     fill(details, words, detail.bars.length > 0 && [workers.element, legend(uses)]);
     if (detail.bars.length) drawWorkers(workers, view.width - 2, detail);

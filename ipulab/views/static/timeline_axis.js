@@ -26,10 +26,10 @@ function runningTotal(count, lengthOf) {
 /** A "position" is a place on the strip, where folds are short. `edges` are those of its items. */
 class Axis {
   constructor(strip, scale, window, left, right) {
-    const { cycles, folds } = strip;
+    const { cycles } = strip;
     strip.starts ??= runningTotal(cycles.length, (k) => cycles[k]);
     this.even = scale === "phases" || !strip.starts.at(-1);
-    const width = (k) => (this.even ? 1 : folds[k] ? strip.fold_width : cycles[k]);
+    const width = (k) => (this.even ? 1 : strip.is_short[k] ? strip.short_width : cycles[k]);
     this.edges = (strip.edges ??= {})[scale] ??= runningTotal(cycles.length, width);
     Object.assign(this, { strip, left, right, starts: strip.starts, end: this.edges.at(-1) });
     const position = (cycle) => interpolate(cycle, this.starts, this.edges);
@@ -45,7 +45,9 @@ class Axis {
   }
 
   position(x) {
-    return this.from + clamp((x - this.left) / (this.right - this.left), 0, 1) * (this.to - this.from);
+    return (
+      this.from + clamp((x - this.left) / (this.right - this.left), 0, 1) * (this.to - this.from)
+    );
   }
 
   /** The `window` trait that shows these positions, moved if need be to lie within the run. */
@@ -58,7 +60,10 @@ class Axis {
   }
 
   zoomed(factor, centre = (this.from + this.to) / 2) {
-    return this.window(centre - (centre - this.from) / factor, centre + (this.to - centre) / factor);
+    return this.window(
+      centre - (centre - this.from) / factor,
+      centre + (this.to - centre) / factor,
+    );
   }
 
   panned(share) {
@@ -66,7 +71,7 @@ class Axis {
     return this.window(this.from + shift, this.to + shift);
   }
 
-  /** [position, cycle] pairs: round numbers, which jump at a fold. */
+  /** [position, cycle] pairs: round numbers, which jump where the strip is short. */
   ticks() {
     const { edges, starts, from, to } = this;
     const ticks = [];
@@ -77,16 +82,17 @@ class Axis {
       const rough = Math.max(1, (to - from) / 8);
       const power = 10 ** Math.floor(Math.log10(rough));
       const step = power * [1, 2, 5, 10].find((multiple) => power * multiple >= rough);
-      let first = 0;
-      for (const stop of [...Object.keys(this.strip.folds).map(Number), edges.length - 1]) {
+      let { first } = this;
+      for (let stop = first; stop <= this.stop; stop++) {
+        if (stop < this.stop && !this.strip.is_short[stop]) continue;
         const offset = starts[first] - edges[first];
         const [low, high] = [Math.max(edges[first], from), Math.min(edges[stop], to)];
-        ticks.push([edges[first], starts[first]]);
+        if (!first || this.strip.is_short[first - 1]) ticks.push([edges[first], starts[first]]);
         const lowest = Math.max(0, Math.ceil((low + offset) / step));
         for (let k = 0; k < 12 && (lowest + k) * step <= high + offset; k++) {
           ticks.push([(lowest + k) * step - offset, (lowest + k) * step]);
         }
-        first = stop + 1;
+        first = Math.min(stop + 1, edges.length - 1);
       }
     }
     return ticks.filter(([position]) => from <= position && position <= to);

@@ -1,6 +1,6 @@
 // The Timeline's two canvases: the tiles against time, and one tile's workers.
 
-const GUTTER = 62;
+const GUTTER = 66;
 const LANE = 20;
 
 class Chart {
@@ -42,10 +42,21 @@ class Chart {
     const muted = { size: 11, colour: theme.muted, align: "right" };
     this.drawBands(surface);
     for (let row = 0; row < this.count; row++) {
-      surface.rect(axis.left, this.top + row * pitch, axis.right - axis.left, thickness, theme.waiting);
+      surface.rect(
+        axis.left,
+        this.top + row * pitch,
+        axis.right - axis.left,
+        thickness,
+        theme.waiting,
+      );
     }
-    for (const column of this.columns) this.drawColumn(surface, column);
-    this.drawFolds(surface);
+    const { group } = this.columns[0];
+    for (const column of this.columns) {
+      if (group > 1) this.drawSums(surface, column);
+      else if (column.phase) this.drawPhase(surface, column);
+    }
+    const words = `each column shows the shares of ${commas(group)} phases`;
+    if (group > 1) surface.text(axis.left, this.namesTop + 9, words, { ...muted, align: "left" });
     surface.text(axis.left - 6, this.namesTop + LANE / 2, "phase", muted);
     const every = pitch >= 13 ? 1 : 2 ** Math.ceil(Math.log2(24 / pitch));
     for (let row = 0; row < this.count; row += every) {
@@ -55,28 +66,56 @@ class Chart {
     const chosen = rows.first.findIndex((first, row) => first <= tile && tile <= rows.last[row]);
     if (tile != null && chosen >= 0) {
       const [y, ring] = [this.top + chosen * pitch, { stroke: theme.ink, lineWidth: 1.5 }];
-      surface.box(axis.left, y, axis.right - axis.left, thickness, null, ring);
+      surface.box(axis.left, y - 1, axis.right - axis.left, thickness + 2, null, ring);
     }
+    this.drawFolds(surface);
     this.drawAxis(surface);
   }
 
-  drawColumn(surface, { first, stop, share, phase }) {
+  /** Shares are stacked within a row, or side by side if the row is too thin for that. */
+  drawSums(surface, { first, stop, share }) {
     const { theme, data } = this.view;
-    const { axis, count, pitch, thickness } = this;
-    const [start, length] = [axis.edges[first], axis.edges[stop] - axis.edges[first]];
-    const least = phase ? 1 : 0; // so that a very short phase can still be seen
+    const { count, thickness } = this;
+    const [x0, x1] = this.extent(first, stop);
     for (let row = 0; row < count; row++) {
-      let position = start;
+      const [y, width] = [this.top + row * this.pitch, x1 - x0];
+      let end = 0;
       data.layers.forEach((look, layer) => {
-        const span = share[layer * count + row] * length;
-        if (!span) return;
-        const [x0, x1] = [axis.x(position), axis.x((position += span))];
-        const y = this.top + row * pitch;
-        if (x1 > x0) surface.rect(x0, y, Math.max(least, x1 - x0), thickness, theme[look]);
+        const part = share[layer * count + row];
+        end += part;
+        if (!part) return;
+        if (thickness >= 8)
+          surface.rect(x0, y + (1 - end) * thickness, width, part * thickness, theme[look]);
+        else surface.rect(x0 + (end - part) * width, y, part * width, thickness, theme[look]);
       });
     }
-    const [x0, x1] = this.extent(first, stop);
-    if (!phase || x1 <= x0) return;
+  }
+
+  drawPhase(surface, { first, share, busy, phase }) {
+    const { theme, data } = this.view;
+    const { axis, count } = this;
+    const [start, length] = [axis.edges[first], axis.edges[first + 1] - axis.edges[first]];
+    const [x0, x1] = this.extent(first, first + 1);
+    const [solid, pale] = [theme[phase.look], mix(theme[phase.look], theme.waiting, 0.5)];
+    const bar = (row, part, colour) => {
+      const width = axis.x(start + part * length) - x0;
+      // At least a pixel, so that a very short phase can still be seen.
+      if (width > 0)
+        surface.rect(x0, this.top + row * this.pitch, Math.max(1, width), this.thickness, colour);
+    };
+    for (let row = 0; row < count; row++) {
+      if (this.rows.per_row > 1) bar(row, busy[row] / axis.strip.cycles[first], pale);
+      bar(row, share[data.layers.indexOf(phase.look) * count + row], solid);
+    }
+    if (axis.strip.is_short[first] && !axis.even && x1 - x0 > 14) {
+      for (const gap of [-3, 1])
+        surface.rect((x0 + x1) / 2 + gap, this.top, 2, this.bottom - this.top, theme.paper);
+    }
+    if (x1 > x0) this.drawName(surface, phase, x0, x1);
+  }
+
+  drawName(surface, phase, x0, x1) {
+    const { theme } = this.view;
     const [colour, room] = [theme[phase.look], x1 - x0 - 7];
     surface.rect(x0, this.namesTop, Math.max(1, x1 - x0 - (x1 - x0 > 4)), LANE - 2, colour);
     const style = { size: 11, colour: inkOn(colour), maxWidth: room };
@@ -87,16 +126,27 @@ class Chart {
     }
   }
 
+  /** Neighbours that are each too narrow to see are drawn as one. */
   drawBands(surface) {
     const { theme } = this.view;
-    const { first, stop, lane, label, labels } = this.bands;
+    const { first, stop, lane, label, labels, lanes } = this.bands;
+    const runs = range(lanes).map(() => []);
     for (let k = 0; k < first.length; k++) {
       const [x0, x1] = this.extent(first[k], stop[k]);
-      const [y, width] = [LANE * lane[k] + 0.5, x1 - x0 - 1];
-      if (width < 2) continue;
-      surface.box(x0, y, width, LANE - 3, theme.panel, { stroke: theme.rule, radius: 2 });
-      const style = { size: 11, maxWidth: width - 9 };
-      if (width > 36) surface.text(x0 + 5, y + 8.5, labels[label[k]].text, style);
+      const [narrow, last] = [x1 - x0 < 4, runs[lane[k]].at(-1)];
+      if (x1 <= x0) continue;
+      if (!(narrow && last?.narrow && x0 - last.x1 < 4)) {
+        runs[lane[k]].push({ x0, narrow, y: LANE * lane[k] + 0.5, count: 0, names: new Set() });
+      }
+      const run = runs[lane[k]].at(-1);
+      Object.assign(run, { x1, count: run.count + 1 }).names.add(labels[label[k]].text);
+    }
+    for (const { x0, x1, y, count, names } of runs.flat()) {
+      const width = Math.max(1, x1 - x0 - 1);
+      const text =
+        [...names].slice(0, 4).join(", ") + (count > 1 ? ` (${commas(count)} in all)` : "");
+      surface.box(x0, y, width, LANE - 3, theme.panel, { stroke: theme.rule });
+      if (width > 36) surface.text(x0 + 5, y + 8.5, text, { size: 11, maxWidth: width - 9 });
     }
   }
 
@@ -112,7 +162,9 @@ class Chart {
       surface.context.setLineDash([]);
       const [lines, style] = [label.split(" "), { size: 11, align: "center" }];
       if (lines.some((line) => surface.measure(line, style) + 4 >= x1 - x0)) continue;
-      lines.forEach((line, k) => surface.text((x0 + x1) / 2, (top + bottom) / 2 - 7 + 14 * k, line, style));
+      lines.forEach((line, k) =>
+        surface.text((x0 + x1) / 2, (top + bottom) / 2 - 7 + 14 * k, line, style),
+      );
     }
   }
 
@@ -120,14 +172,18 @@ class Chart {
     const { axis, bottom } = this;
     const muted = { size: 11, colour: this.view.theme.muted };
     surface.text(axis.left - 12, bottom + 13, "cycle", { ...muted, align: "right" });
-    let free = -Infinity;
-    for (const [position, cycle] of axis.ticks()) {
+    const [ticks, taken] = [axis.ticks(), []];
+    const every = Math.max(1, Math.floor(ticks.length / 100));
+    for (const [position, cycle] of [
+      ...ticks.slice(-1),
+      ...ticks.filter((_, k) => k % every === 0),
+    ]) {
       const [x, label] = [axis.x(position), commas(cycle)];
       const width = surface.measure(label, muted);
       const start = clamp(x - width / 2, axis.left - 4, axis.right - width);
-      if (start < free) continue;
+      if (taken.some(([left, right]) => left < start + width + 12 && start < right + 12)) continue;
       surface.line(x, bottom, x, bottom + 4, muted.colour);
-      free = start + surface.text(start, bottom + 13, label, muted) + 12;
+      taken.push([start, start + surface.text(start, bottom + 13, label, muted)]);
     }
   }
 }
@@ -146,14 +202,18 @@ function drawWorkers(surface, width, { bars, cycles, busy, workers, sentence }) 
   for (const [worker, start, length, label] of bars) {
     const [x, style] = [GUTTER + start * scale, { size: 11, colour: inkOn(theme.compute) }];
     surface.rect(x, 22 * worker, Math.max(1, length * scale - 1), 20, theme.compute);
-    if (surface.measure(label, style) + 8 < length * scale) surface.text(x + 4, 22 * worker + 10, label, style);
+    if (surface.measure(label, style) + 8 < length * scale)
+      surface.text(x + 4, 22 * worker + 10, label, style);
   }
   surface.text(GUTTER, 22 * workers + 8, "0", muted);
   surface.text(width, 22 * workers + 8, quantity(cycles, "cycles"), { ...muted, align: "right" });
+  surface.element.locate = ([worker, cycle]) => [GUTTER + cycle * scale + 1, 22 * worker + 10];
   surface.track({
     find(x, y) {
       const [row, cycle] = [Math.floor(y / 22), (x - GUTTER) / scale];
-      return bars.find(([worker, start, length]) => worker === row && start <= cycle && cycle < start + length);
+      return bars.find(
+        ([worker, start, length]) => worker === row && start <= cycle && cycle < start + length,
+      );
     },
     tip: ([worker, start, length, label]) => [
       label,

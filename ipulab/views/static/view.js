@@ -3,12 +3,16 @@
 //   function mount(view) { ...build elements in view.body, once...; return paint; }
 //
 // `paint` may be async. It is called at the start and whenever a trait, the data, the theme or the
-// width changes, never twice at once. After it the root's `data-drawn` count goes up.
+// width changes, never twice at once. Once nothing is missing, the root's `data-drawn` goes up.
+
+const WAITING = "Waiting for the kernel…";
+const NOT_SAVED = "This part was not saved in the file. Open the view in a notebook to see it.";
 
 class View {
   constructor(model, element) {
     this.model = model;
     this.pending = new Map();
+    this.fetching = new Set();
     this.heading = h("div.ipu-title");
     this.body = h("div.ipu-body");
     this.status = h("div.ipu-status", { role: "status" });
@@ -55,17 +59,48 @@ class View {
     return reply.value;
   }
 
+  /** The answer if it is already here, else undefined. */
+  known(kind, key = null) {
+    const name = JSON.stringify([kind, key]);
+    const reply = this.answers[name] ?? this.recent.get(name);
+    if (reply?.error) throw new Error(reply.error);
+    return reply?.value;
+  }
+
+  /**
+   * Like `known`, but a missing answer is fetched, and the view is painted again when it arrives.
+   * A paint that uses this in place of `ask` keeps working while the kernel is busy.
+   */
+  peek(kind, key = null) {
+    const [name, value] = [JSON.stringify([kind, key]), this.known(kind, key)];
+    if (value !== undefined) return value;
+    if (this.offline) throw new Error(NOT_SAVED);
+    // A dragged slider must not bury the kernel in questions that nobody still wants answered.
+    if (this.fetching.has(name) || this.fetching.size >= 6) return undefined;
+    const { recent } = this;
+    this.fetching.add(name);
+    this.request(kind, key).then((reply) => {
+      recent.set(name, reply);
+      if (recent.size > 200) recent.delete(recent.keys().next().value);
+      this.fetching.delete(name);
+      this.repaint();
+    });
+    return undefined;
+  }
+
   async request(kind, key) {
-    if (this.offline) {
-      return { error: "This part was not saved in the file. Open the view in a notebook to see it." };
-    }
+    if (this.offline) return { error: NOT_SAVED };
     const id = Math.random().toString(36).slice(2); // other outputs may show the same model
-    const slow = setTimeout(() => this.report("Waiting for the kernel…"), 700);
+    const slow = setTimeout(() => {
+      this.kernelIsSlow = true;
+      this.report(WAITING);
+    }, 700);
     const packed = await new Promise((resolve) => {
       this.pending.set(id, resolve);
       this.model.send({ id, kind, key });
     });
     clearTimeout(slow);
+    this.kernelIsSlow = false;
     this.pending.delete(id);
     this.report("");
     return unpack(packed);
@@ -100,7 +135,10 @@ class View {
   tooltip(event, lines) {
     this.tip.hidden = !lines;
     if (!lines) return;
-    fill(this.tip, lines.filter(Boolean).map((line) => h("div", line)));
+    fill(
+      this.tip,
+      lines.filter(Boolean).map((line) => h("div", line)),
+    );
     const box = this.root.getBoundingClientRect();
     const zoom = this.root.offsetWidth / box.width;
     const [x, y] = [(event.clientX - box.left) * zoom, (event.clientY - box.top) * zoom];
@@ -129,14 +167,16 @@ class View {
       });
     }
     this.painting = false;
-    this.mark({ drawn: Number(this.root.dataset.drawn ?? 0) + 1 });
+    if (this.fetching.size && this.kernelIsSlow) this.report(WAITING);
+    if (!this.fetching.size) this.mark({ drawn: Number(this.root.dataset.drawn ?? 0) + 1 });
   }
 
   async load() {
     const packed = this.get("_packed");
     if (packed === this.packed) return;
     const { name, state, themes, description, data, answers } = await unpack(packed);
-    if (!this.packed) for (const trait of state) this.listen(`change:${trait}`, () => this.repaint());
+    if (!this.packed)
+      for (const trait of state) this.listen(`change:${trait}`, () => this.repaint());
     Object.assign(this, { packed, themes, data, answers, recent: new Map() });
     this.root.setAttribute("aria-label", `${name}: ${description}`);
     this.mark({ view: name });
