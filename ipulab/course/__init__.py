@@ -8,7 +8,10 @@
 A lecturer writes more with `puzzle`, `Bench` and `counts`.
 """
 
-from ipulab.course import counts, puzzles
+import importlib as _importlib
+import pkgutil as _pkgutil
+
+from ipulab.course import counts
 from ipulab.course.bench import Bench, parts
 from ipulab.course.catalogue import puzzle, puzzle_names, starter, statement
 from ipulab.course.marking import check, hint, marks, progress
@@ -25,7 +28,9 @@ __all__ = [
     "progress",
     "puzzle",
     "puzzle_names",
-    "puzzles",
     "starter",
     "statement",
 ]
+
+for _module in _pkgutil.iter_modules(_importlib.import_module(f"{__name__}.puzzles").__path__):
+    _importlib.import_module(f"{__name__}.puzzles.{_module.name}")  # which registers its puzzles
