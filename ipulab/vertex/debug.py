@@ -7,6 +7,7 @@ and workers of one `MultiVertex` writing the same 32-bit word.
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import types
 import warnings
 from typing import Any
@@ -31,7 +32,7 @@ class _Execution:
     """One execution of one vertex, which for a `MultiVertex` spans the calls of its workers."""
 
     views: dict[tree.Origin, View]
-    writers: dict[int, int] = dataclasses.field(default_factory=dict)  # word to worker
+    writers: dict[tuple[int, int], int] = dataclasses.field(default_factory=dict)  # word to worker
 
 
 class Debugger:
@@ -63,10 +64,8 @@ class Debugger:
             size = storage.values.itemsize
             start = (storage.offset or 0) + position * size
             self.written[start : start + size] = 1
-            if (
-                program.multi
-                and (other := execution.writers.setdefault(start // _WORD, number)) != number
-            ):
+            word = (storage.aligned, (start - storage.aligned) // _WORD)
+            if program.multi and (other := execution.writers.setdefault(word, number)) != number:
                 self._warn_shared_word(storage, position, place, who, (other, number))
 
         worker = Worker(codelet, execution.views, context, on_unready, on_store)
@@ -98,7 +97,7 @@ class Debugger:
             elif origin.field.direction != "state":
                 written = self.written[offset : offset + values.nbytes]
                 ready = written.reshape(count, dtype.itemsize).all(axis=1)
-            return Storage(origin, values, ready, offset, row)
+            return Storage(origin, values, ready, offset, row, aligned=offset)
 
         views = {}
         for origin in codelet.program.origins:
@@ -114,6 +113,10 @@ class Debugger:
             else:
                 pairs = self._array(address, 2 * size, np.int64)[0].reshape(size, 2).tolist()
                 rows = [storage(origin, at, n, row) for row, (at, n) in enumerate(pairs)]
+                # A field is taken to start on a word, and so is a row unless it follows another.
+                for before, after in itertools.pairwise(rows):
+                    if after.offset == (before.offset or 0) + before.values.nbytes:
+                        after.aligned = before.aligned
                 views[origin] = View(origin, rows, range(size))
         return views
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +11,8 @@ import numpy as np
 
 from ipulab.errors import VertexRuntimeError
 from ipulab.vertex.tree import Fail, Hole, Origin, Place
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 # By kind: what went wrong, with the values that the check reports, and the remedy.
 _FAULTS = {
@@ -77,7 +80,9 @@ def error_of(subject: Any, values: Sequence[Any], place: Place, who: str) -> Bas
         problem, remedy = (each.format(*values) for each in _FAULTS[subject])
         if subject == "index":
             remedy = _index_remedy(values[0], values[1])
-    return error(f"{who}: {problem}\n{quote(place)}\n{remedy}".rstrip())
+    # The source of one of ipulab's own vertices would not help its user.
+    where = "" if place.site.filename.startswith(_PACKAGE) else f"\n{quote(place)}"
+    return error(f"{who}: {problem}{where}\n{remedy}".rstrip())
 
 
 def view_label(origin: Origin, row: int, is_slice: bool) -> str:

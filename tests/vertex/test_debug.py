@@ -82,6 +82,20 @@ def test_workers_that_share_a_word():
     assert warnings_of(engine_of(define(DEALT)[float], y=(float, 12))) == []
 
 
+def test_words_are_counted_from_the_start_of_the_field_not_from_other_tiles_data():
+    source = """
+        class V(MultiVertex):
+            y: Output[Vector[HALF]]
+            def compute(self, worker_id):
+                self.y[2 * worker_id : 2 * worker_id + 2] = 1
+    """
+    graph = ipu.Graph(ipu.Target.create_ipu_target("ipu2", tiles_per_ipu=4))
+    y, step = graph.add_variable(ipu.HALF, (2, 11)), graph.add_compute_set()
+    graph.set_tile_mapping(y, [[0], [1]])
+    graph.add_vertices(step, define(source), {"y": y}, tiles=[0, 1])
+    assert warnings_of(ipu.Engine(graph, ipu.Execute(step), debug=True)) == []
+
+
 HELPED = """
     def third(values):
         k = 2

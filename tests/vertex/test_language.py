@@ -61,6 +61,10 @@ BODIES = [
     "self.n = max(self.x) - min(self.y) + self.x.max() + sum(self.x > 3) + self.y.size",
     "self.n = sum(v * w for v, w in zip(self.x, self.y) if v > 2) + max(len(r) for r in self.rows)",
     "self.n = any(self.x > 8) + 2 * all(v > 0 for v in self.x) + 4 * (5 in self.x)",
+    "self.n = np.argmax(self.y) + 10 * self.x.argmin() + 100 * math.gcd(self.y[1] * 6, self.x[-1])",
+    "for i in range(8): self.y[i] = math.isqrt(self.x[i] ** 9) + math.factorial(self.x[i])",
+    "self.n = math.isclose(self.n, 2.1, rel_tol=0.1) + np.iinfo(np.int8).max",
+    "t = np.zeros((3, 0), np.int32)\nself.n = len(t[2]) + len(np.zeros(0)) + sum(t[1])",
     "self.x[2:].sort()\nself.y[::2].sort()\nself.rows[2].sort()",
     "t = np.zeros(4, np.int32)\nfor v in self.x: t[v % 4] += 1\nself.y[:4] = t",
     "t = np.zeros((2, 3), np.int32)\nt[1] = KERNEL[0] + KERNEL[1]\nself.n = t[1, self.n] + t.size",
@@ -68,6 +72,8 @@ BODIES = [
     "for i, j in OFFSETS: self.x[i] += j\nself.n = PRIMES[self.x[1]] + OFFSETS[self.n - 1][1]",
     "low, high = span(self.x[1:], start=config.size)\nclear(self.y[low:high])",
     "self.n = twice(twice(self.n)) + (self.n, 7, 9)[self.n]",
+    pytest.param("self.n = " + " + ".join(f"self.x[{i % 8}]" for i in range(150)), id="long sum"),
+    pytest.param("el".join(f"if self.n == {i}: self.x[0] = {i}\n" for i in range(100)), id="elifs"),
 ]
 
 

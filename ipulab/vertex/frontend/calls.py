@@ -21,9 +21,9 @@ from ipulab.vertex.frontend import (
     expressions,
     functions,
     iteration,
+    library,
     messages,
     numbers,
-    sorting,
     views,
 )
 from ipulab.vertex.frontend.scope import THE_VERTEX, Scope, Static
@@ -38,7 +38,7 @@ INTRINSICS = {
     "urand_f32": FLOAT,
     "grand_f32": FLOAT,
 }
-METHODS = ("sum", "min", "max", "dot", "mean", "any", "all", "fill", "sort")
+METHODS = ("sum", "min", "max", "dot", "mean", "any", "all", "argmin", "argmax", "fill", "sort")
 _OF_ONE = (
     *("sqrt", "cbrt", "exp", "exp2", "expm1", "log2", "log10", "log1p", "fabs", "erf", "erfc"),
     *("sin", "cos", "tan", "asin", "acos", "atan"),
@@ -63,6 +63,8 @@ def call(scope: Scope, node: ast.Call) -> Any:
         return functions.call(scope, callee.routine, receiver + arguments, keywords)
     if isinstance(callee, Routine):
         return functions.call(scope, callee, arguments, keywords)
+    if callee in library.STAND_INS:
+        return _stand_in(scope, callee, arguments, keywords)
     handler = _handlers().get(callee)
     if handler is None and _is_element_type(callee):
         handler = functools.partial(_cast, views.element_type(scope, Static(callee)))
@@ -103,7 +105,7 @@ def _callee(scope: Scope, node: ast.expr) -> tuple[Any, list[Any]]:
         if isinstance(node, ast.Attribute) and not views.is_view(callee):
             remedy = "Leave out the parentheses."
         raise scope.error(f"{numbers.describe(callee)} cannot be called.", remedy, node)
-    if isinstance(callee.value, Routine) and callee.value.name == sorting._library_swap.__name__:
+    if isinstance(callee.value, Routine) and callee.value.name == library._library_swap.__name__:
         return views.swap, []
     return callee.value, []
 
@@ -225,12 +227,22 @@ def _sort(scope: Scope, x: Any, /) -> Expr:
         raise scope.error(
             f"{views.label(x)} has rows.", "Sort each row: `for row in x: row.sort()`."
         )
-    return functions.call(scope, _heap_sort(), [x], {})
+    return functions.call(scope, _routine(library._library_sort), [x], {})
 
 
-@functools.cache
-def _heap_sort() -> Routine:
-    return capture_function(sorting._library_sort)
+_routine = functools.cache(capture_function)
+
+
+def _stand_in(scope: Scope, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Expr:
+    function, kind = library.STAND_INS[callee]
+    use = f"each argument of {callee.__name__}"
+    for each in arguments:
+        if kind != "vector":
+            getattr(numbers, kind)(scope, each, use)
+        elif not (views.is_view(each) and len(each.type.shape) == 1):
+            problem = f"{callee.__name__} needs a vector, not {numbers.describe(each)}."
+            raise scope.error(problem, "Give it a field, a row, a slice or a local array.")
+    return functions.call(scope, _routine(function), arguments, keywords)
 
 
 def _limits(kind: Any, scope: Scope, dtype: Any, /) -> Static:

@@ -68,7 +68,7 @@ def _is_plain(routine: Routine) -> bool:
 
 def call(scope: Scope, routine: Routine, arguments: list[Any], keywords: dict[str, Any]) -> Expr:
     """A call of a method or a helper, which is read afresh for these arguments."""
-    name = routine.name
+    name = routine.name.removeprefix("_library_")
     if routine.node is None:
         raise scope.error(f"the source of {name} cannot be found.", NO_SOURCE)
     if not _is_plain(routine):

@@ -27,6 +27,7 @@ class Storage:
     ready: NDArray[np.bool_] | None = None
     offset: int | None = None
     row: int = -1
+    aligned: int = 0  # an offset, at or before this run's, that begins a word on the tile
 
     def name(self, position: int) -> str:
         """Like "element 3 of field 'x'"."""
