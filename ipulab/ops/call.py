@@ -15,7 +15,7 @@ from ipulab.graph.programs import Block, Copy, Sequence
 from ipulab.graph.tensor import WRITES_CONSTANT, WRITES_REPEATS, Shape, Tensor, tensor_argument
 from ipulab.machine.formats import encode
 from ipulab.machine.types import Type
-from ipulab.ops import aliasing
+from ipulab.ops import internals
 
 
 class Call:
@@ -51,9 +51,9 @@ class Call:
     def destination(self, value: Any, role: str = "out") -> Tensor:
         """An operand that can be written."""
         tensor = self.operand(value, role)
-        if aliasing.includes_a_constant(tensor):
+        if internals.includes_a_constant(tensor):
             raise refuse(f"{self.what} would write a constant, in {tensor}.", WRITES_CONSTANT)
-        if aliasing.repeats_an_element(tensor):
+        if internals.repeats_an_element(tensor):
             raise refuse(f"{self.what} would write an element of {tensor} twice.", WRITES_REPEATS)
         return tensor
 
@@ -94,7 +94,7 @@ class Call:
 
         Vertices of one compute set run at the same time, so none may write what another reads.
         """
-        if any(aliasing.overlap(out, operand) for operand in operands):
+        if any(internals.overlap(out, operand) for operand in operands):
             between = self.graph.clone(out, f"{self.name}/temporary")
             yield between
             steps.add(Copy(between, out))

@@ -24,7 +24,7 @@ from ipulab.graph.programs import Copy, Execute, Sequence
 from ipulab.graph.runs import Ints, distinct
 from ipulab.graph.tensor import Tensor
 from ipulab.machine.types import INT, UNSIGNED_INT
-from ipulab.ops import aliasing
+from ipulab.ops import internals
 from ipulab.ops.call import Call
 from ipulab.ops.dynamic_vertices import CheckOffsetOp, OfferOp, PlaceOp, TurnOp, WindowOp
 from ipulab.ops.parts import (
@@ -37,6 +37,7 @@ from ipulab.ops.parts import (
     slices,
     usable_tiles,
     word_grain,
+    worker_share,
 )
 from ipulab.ops.reduction import reduce_into
 
@@ -64,8 +65,8 @@ def dynamic_slice(
     shape = (size, *t.shape[1:])
     call.check_out(out, t.element_type, shape)
 
-    slicer = _Slicer(call, t, offset, size)
     result = graph.add_variable(t.element_type, shape, call.name) if out is None else out
+    slicer = _Slicer(call, t, offset, size)
     if result.size:
         with call.writing(result, [t], slicer.steps) as written:
             slicer.read(_bits(written), is_mapped=out is not None)
@@ -91,7 +92,7 @@ def dynamic_update(
 
     slicer = _Slicer(call, t, offset, len(update))
     if update.size:
-        if aliasing.overlap(t, update):
+        if internals.overlap(t, update):
             original, update = update, graph.clone(update, f"{call.name}/temporary")
             slicer.steps.add(Copy(original, update))
         slicer.write(_bits(update))
@@ -111,7 +112,7 @@ def _check(call: Call, t: Tensor, offset: Any) -> None:
 
 def _bits(t: Tensor) -> Tensor:
     """The tensor as rows of unsigned integers."""
-    return t.reinterpret(np.dtype(f"u{aliasing.element_bytes(t)}")).reshape(len(t), -1)
+    return t.reinterpret(np.dtype(f"u{internals.element_bytes(t)}")).reshape(len(t), -1)
 
 
 class _Slicer:
@@ -127,23 +128,26 @@ class _Slicer:
             self.rows = _bits(t)
             self.type, self.pitch = self.rows.element_type, self.rows.shape[1]
             self.parts = Parts(self.graph, self.rows)
-            self.is_short = size * self.pitch <= max(_FEW, self.parts.sizes.max() // 4)
+            self.is_short = size * self.pitch <= max(_FEW, self.parts.sizes.max() // 16)
 
     def read(self, out: Tensor, is_mapped: bool) -> None:
         graph, parts = self.graph, self.parts
         if self._columns_are_whole():
+            width = parts.sizes // len(self.rows)
             outs = Parts(graph, self.rows[: self.size]).of(out)
             if not is_mapped:
                 graph._map_intervals(out, *graph._intervals(self.rows[: self.size]))
-            each = {"x": parts.of(self.rows), "out": outs, "pitch": parts.sizes // len(self.rows)}
-            self._run("slice", WindowOp, each, parts.tiles, self.offset)
+            each = {"x": parts.of(self.rows), "out": outs, "pitch": width}
+            self._run(
+                "slice", WindowOp[self.type], each, parts.tiles, self.offset, width * self.size
+            )
         elif self.is_short:
             offers = graph.add_variable(
                 self.type, (len(parts.tiles), out.size), f"{self.name}/offers"
             )
             graph.set_tile_mapping(offers, parts.tiles[:, None])
             each = {"part": parts.of(self.rows), "out": offers, **self._tables()}
-            self._run("offer", OfferOp, each, parts.tiles, self.offset)
+            self._run("offer", OfferOp[self.type], each, parts.tiles, self.offset, out.size)
             reduce_into(graph, offers, (0,), "max", out, self.steps, f"{self.name}/merge")
         else:
             if not is_mapped:
@@ -168,7 +172,9 @@ class _Slicer:
             repeated = turned.broadcast_to((ceil_div(len(self.rows), self.size), update.size))
             each |= {"update": parts.of(repeated.flatten()[: self.rows.size]), **self._tables()}
             aligned = True
-        self._run("place", PlaceOp, each, parts.tiles, self.offset, aligned)
+        grain = word_grain(self.type)
+        most = np.minimum(parts.sizes, each["count"] + grain - 1)  # It may begin inside a word.
+        self._run("place", PlaceOp[self.type, grain, aligned], each, parts.tiles, self.offset, most)
 
     def _columns_are_whole(self) -> bool:
         """Whether every row is mapped like the first."""
@@ -204,7 +210,7 @@ class _Slicer:
                 firsts = range(0, reach * pitch + 1, pitch << shift)
                 windows = stack([padded[first : first + length] for first in firsts])
                 each |= {"x": [windows[:, a:b] for a, b in spans], "pitch": np.diff(bounds)}
-            self._run(f"round {number}", WindowOp, each, tiles, offset)
+            self._run(f"round {number}", WindowOp[self.type], each, tiles, offset, np.diff(bounds))
             source, reach, mask = out, left, left
         return source
 
@@ -230,15 +236,10 @@ class _Slicer:
         self.steps.add(Execute(compute_set))
 
     def _run(
-        self,
-        name: str,
-        template: Any,
-        each: dict[str, Any],
-        tiles: Ints,
-        offset: Tensor,
-        *more: Any,
+        self, name: str, vertex: Any, each: dict[str, Any], tiles: Ints, offset: Tensor, writes: Any
     ) -> None:
+        """Add a MultiVertex on each tile, which `writes` at most that many elements."""
         compute_set = self.graph.add_compute_set(f"{self.name}/{name}")
-        vertex = template[self.type, word_grain(self.type), *more]
+        each = {**each, "share": worker_share(self.graph, writes, self.type)}
         self.graph.add_vertices(compute_set, vertex, each, tiles=tiles, shared={"offset": offset})
         self.steps.add(Execute(compute_set))

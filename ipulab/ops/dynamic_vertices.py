@@ -5,16 +5,13 @@ All but the first move elements as unsigned integers of the same size, so every 
 
 from __future__ import annotations
 
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from ipulab.errors import LookupRangeError
 from ipulab.ops.parts import my_share
+from ipulab.ops.templates import ALIGNED, GRAIN, Generic, T
 from ipulab.vertex.base import MultiVertex, Vertex
 from ipulab.vertex.fields import InOut, Input, Output, Vector
-
-T: Any = TypeVar("T")
-GRAIN: Any = TypeVar("GRAIN")
-ALIGNED: Any = TypeVar("ALIGNED")
 
 
 class CheckOffsetOp(Vertex, Generic[T]):
@@ -43,23 +40,24 @@ class TurnOp(Vertex):
         self.turn = -self.offset % self.size
 
 
-class WindowOp(MultiVertex, Generic[T, GRAIN]):
+class WindowOp(MultiVertex, Generic[T]):
     """Copies one of several windows on x, `pitch` apart. Some bits of the offset say which."""
 
     offset: Input[int]
     x: Input[Vector[T]]
     out: Output[Vector[T]]
+    share: int
     pitch: int
     mask: int = -1
     shift: int = 0
 
     def compute(self, worker_id: int) -> None:
         first = ((self.offset & self.mask) >> self.shift) * self.pitch
-        start, stop = my_share(len(self.out), worker_id, GRAIN)
+        start, stop = my_share(len(self.out), self.share, worker_id)
         self.out[start:stop] = self.x[first + start : first + stop]
 
 
-class OfferOp(MultiVertex, Generic[T, GRAIN]):
+class OfferOp(MultiVertex, Generic[T]):
     """Writes a whole slice, with zeros for the elements that this tile does not hold.
 
     Run r of the tile's part is `part[bounds[r]:bounds[r + 1]]`, and begins at the element
@@ -71,11 +69,12 @@ class OfferOp(MultiVertex, Generic[T, GRAIN]):
     starts: Input[Vector[int]]
     bounds: Input[Vector[int]]
     out: Output[Vector[T]]
+    share: int
     pitch: int
 
     def compute(self, worker_id: int) -> None:
         first = self.offset * self.pitch
-        start, stop = my_share(len(self.out), worker_id, GRAIN)
+        start, stop = my_share(len(self.out), self.share, worker_id)
         self.out[start:stop] = 0
         run = run_at(self.starts, first + start)
         while run < len(self.starts) and self.starts[run] < first + stop:
@@ -100,6 +99,7 @@ class PlaceOp(MultiVertex, Generic[T, GRAIN, ALIGNED]):
     starts: Input[Vector[int]]
     bounds: Input[Vector[int]]
     part: InOut[Vector[T]]
+    share: int
     pitch: int
     count: int
 
@@ -107,7 +107,7 @@ class PlaceOp(MultiVertex, Generic[T, GRAIN, ALIGNED]):
         first = self.offset * self.pitch
         low, high = self.held_before(first), self.held_before(first + self.count)
         word = low & -GRAIN  # Shares are cut between words, so that no two workers store to one.
-        start, stop = my_share(high - word, worker_id, GRAIN)
+        start, stop = my_share(high - word, self.share, worker_id)
         start, stop = max(word + start, low), word + stop
         if ALIGNED:
             for i in range(start, stop):

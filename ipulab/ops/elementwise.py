@@ -16,10 +16,10 @@ from ipulab.graph.linear import map_tensor_linearly
 from ipulab.graph.programs import Copy, Execute, Sequence
 from ipulab.graph.tensor import Shape, Tensor
 from ipulab.machine.types import BOOL, FLOAT, INT, Type, as_type
-from ipulab.ops import aliasing, costs
+from ipulab.ops import costs, internals
 from ipulab.ops.call import Call
 from ipulab.ops.elementwise_vertices import IN_PLACE, BinaryOp, CastOp, FillOp, SelectOp, UnaryOp
-from ipulab.ops.parts import Parts, add_variable_like
+from ipulab.ops.parts import Parts, add_variable_like, worker_share
 
 Operand = Tensor | float | np.generic
 
@@ -183,7 +183,7 @@ def fill(graph: Graph, t: Tensor, value: Operand, program: Sequence, name: str =
                 f"The value of ops.fill is {value}, with {value.size:,} elements.",
                 "Give one number, or use Copy(value.broadcast_to(t.shape), t).",
             )
-        if aliasing.same_elements(value.flatten(), t.flatten()):
+        if internals.same_elements(value.flatten(), t.flatten()):
             return
     _compute(call, FillOp, (type,), {"a": _adopt(call, value, type)}, t, costs.estimate_fill)
 
@@ -251,9 +251,10 @@ def _compute(
     graph, parts = call.graph, Parts(call.graph, result)
     tensors = [operand for operand in operands.values() if isinstance(operand, Tensor)]
     # Reading the very element that it writes is the one overlap that is safe for a vertex.
-    others = [tensor for tensor in tensors if not aliasing.same_elements(tensor, result)]
+    others = [tensor for tensor in tensors if not internals.same_elements(tensor, result)]
+    share = worker_share(graph, parts.sizes, result.element_type)
     with call.writing(result, others, call.program) as written:
-        each: dict[str, Any] = {"out": parts.of(written)}
+        each: dict[str, Any] = {"out": parts.of(written), "share": share}
         forms, shared = [], {}
         for field, operand in operands.items():
             if isinstance(operand, Scalar):

@@ -12,31 +12,23 @@ A test of a template argument is settled when the vertex is compiled, and costs 
 
 from __future__ import annotations
 
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ipulab.ops.parts import my_share
+from ipulab.ops.templates import OP, A, B, C, Generic, P, R, T
 from ipulab.vertex.base import MultiVertex
 from ipulab.vertex.fields import InOut, Input, Output, Vector
-
-OP: Any = TypeVar("OP")
-T: Any = TypeVar("T")
-R: Any = TypeVar("R")
-A: Any = TypeVar("A")
-B: Any = TypeVar("B")
-C: Any = TypeVar("C")
-P: Any = TypeVar("P")
-
-GRAIN = 4  # elements; even bytes then fill a word, which is the narrowest store
 
 
 class UnaryOp(MultiVertex, Generic[OP, T, R, A]):
     a: Input[Vector[T]]
     out: Output[Vector[R]]
+    share: int
 
     def compute(self, worker_id: int) -> None:
-        start, stop = my_share(len(self.out), worker_id, GRAIN)
+        start, stop = my_share(len(self.out), self.share, worker_id)
         for i in range(start, stop):
             a = self.out[i] if A == "out" else self.a[0 if A == "scalar" else i]
             self.out[i] = self.apply(a)
@@ -62,9 +54,10 @@ class BinaryOp(MultiVertex, Generic[OP, T, R, A, B]):
     a: Input[Vector[T]]
     b: Input[Vector[T]]
     out: Output[Vector[R]]
+    share: int
 
     def compute(self, worker_id: int) -> None:
-        start, stop = my_share(len(self.out), worker_id, GRAIN)
+        start, stop = my_share(len(self.out), self.share, worker_id)
         for i in range(start, stop):
             a = self.out[i] if A == "out" else self.a[0 if A == "scalar" else i]
             b = self.out[i] if B == "out" else self.b[0 if B == "scalar" else i]
@@ -108,9 +101,10 @@ class SelectOp(MultiVertex, Generic[OP, T, P, C, A, B]):
     a: Input[Vector[T]]
     b: Input[Vector[T]]
     out: Output[Vector[T]]
+    share: int
 
     def compute(self, worker_id: int) -> None:
-        start, stop = my_share(len(self.out), worker_id, GRAIN)
+        start, stop = my_share(len(self.out), self.share, worker_id)
         for i in range(start, stop):
             if self.out[i] if C == "out" else self.condition[0 if C == "scalar" else i]:
                 self.out[i] = self.out[i] if A == "out" else self.a[0 if A == "scalar" else i]
@@ -121,9 +115,10 @@ class SelectOp(MultiVertex, Generic[OP, T, P, C, A, B]):
 class CastOp(MultiVertex, Generic[T, R, A]):
     a: Input[Vector[T]]
     out: Output[Vector[R]]
+    share: int
 
     def compute(self, worker_id: int) -> None:
-        start, stop = my_share(len(self.out), worker_id, GRAIN)
+        start, stop = my_share(len(self.out), self.share, worker_id)
         for i in range(start, stop):
             self.out[i] = self.a[0 if A == "scalar" else i]
 
@@ -131,9 +126,10 @@ class CastOp(MultiVertex, Generic[T, R, A]):
 class FillOp(MultiVertex, Generic[T, A]):
     a: Input[Vector[T]]
     out: Output[Vector[T]]
+    share: int
 
     def compute(self, worker_id: int) -> None:
-        start, stop = my_share(len(self.out), worker_id, GRAIN)
+        start, stop = my_share(len(self.out), self.share, worker_id)
         self.out[start:stop] = self.a[0]
 
 

@@ -12,13 +12,10 @@ from typing import Any
 import numpy as np
 
 from ipulab.graph.graph import Graph
-from ipulab.graph.joining import concat
 from ipulab.graph.runs import Ints, changes, spread
 from ipulab.graph.tensor import Tensor
-from ipulab.intrinsics import num_workers
 from ipulab.machine.types import INT, Type
-
-_INDICES_PER_SLICE = 16  # making a slice takes the host about as long as this many indices
+from ipulab.ops.internals import concat_slices
 
 
 class Parts:
@@ -87,13 +84,7 @@ def gather(tensor: Tensor, starts: Ints, lengths: Ints) -> Tensor:
     starts, lengths = starts[heads[:-1]], np.diff(bounds_of(lengths)[heads])
     if len(starts) == 1:
         return tensor[starts[0] : starts[0] + lengths[0]]
-    grain = int(np.gcd.reduce(np.concatenate([starts, lengths, [len(tensor)]])))
-    if lengths.sum() // grain > _INDICES_PER_SLICE * len(starts):
-        stops = (starts + lengths).tolist()
-        return concat([tensor[a:b] for a, b in zip(starts.tolist(), stops, strict=True)])
-    run, step = spread(lengths // grain)
-    item = tensor.shape[1:]
-    return tensor.reshape(-1, grain, *item)[starts[run] // grain + step].reshape(-1, *item)
+    return concat_slices(tensor, starts, lengths)
 
 
 def slices(tensor: Tensor, bounds: Ints) -> list[Tensor]:
@@ -119,8 +110,16 @@ def word_grain(type: Type) -> int:
     return max(1, 4 // type.size)
 
 
-def my_share(count: int, worker_id: int, grain: int) -> tuple[int, int]:
-    """In a MultiVertex: the start and stop of this worker's items, cut at multiples of `grain`."""
-    each = (count + num_workers() - 1) // num_workers()
-    each = (each + grain - 1) & -grain  # The grain is a power of two.
-    return min(worker_id * each, count), min((worker_id + 1) * each, count)
+def worker_share(graph: Graph, count: Any, type: Type) -> Any:
+    """How many of `count` elements each worker should write: a whole number of words.
+
+    A tile has no integer divider, so this is worked out on the host and given to vertices as state.
+    """
+    grain = word_grain(type)
+    return ceil_div(count, grain * graph.target.num_worker_contexts) * grain
+
+
+def my_share(count: int, share: int, worker_id: int) -> tuple[int, int]:
+    """In a MultiVertex: the start and stop of this worker's elements."""
+    start = min(worker_id * share, count)
+    return start, min(start + share, count)

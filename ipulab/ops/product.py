@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,14 +18,12 @@ from ipulab.machine.target import Target
 from ipulab.machine.types import BOOL
 from ipulab.ops.call import Call
 from ipulab.ops.elementwise import fill
-from ipulab.ops.parts import my_share, usable_tiles, word_grain
+from ipulab.ops.parts import Parts, my_share, usable_tiles, worker_share
 from ipulab.ops.product_plan import Box, block_cycles, plan_product
 from ipulab.ops.reduction import partial_type, reduce_into
+from ipulab.ops.templates import Generic, R, T
 from ipulab.vertex.base import MultiVertex
 from ipulab.vertex.fields import InOut, Input, Output, Vector
-
-T: Any = TypeVar("T")
-R: Any = TypeVar("R")
 
 
 class MatMulOp(MultiVertex, Generic[T, R]):
@@ -37,20 +35,21 @@ class MatMulOp(MultiVertex, Generic[T, R]):
     rows: int
     depth: int
     columns: int
-    grain: int
+    share: int
 
     def compute(self, worker_id: int) -> None:
-        start, stop = my_share(len(self.out), worker_id, self.grain)
+        start, stop = my_share(len(self.out), self.share, worker_id)
         depth, columns = self.depth, self.columns
-        row, column = divmod(start, columns)
+        row, column = divmod(start, columns)  # `row` counts on through all the batches.
+        batch = row // self.rows
         for i in range(start, stop):
-            if i == start or column == 0:
-                left = self.a[row * depth : (row + 1) * depth]
-                right = self.b[row // self.rows * depth * columns :]
-            self.store(i, np.dot(left, right[column : depth * columns : columns]))
+            left = self.a[row * depth : (row + 1) * depth]
+            right = self.b[batch * depth * columns : (batch + 1) * depth * columns]
+            self.store(i, np.dot(left, right[column::columns]))
             column += 1
             if column == columns:
                 row, column = row + 1, 0
+                batch += row == (batch + 1) * self.rows
 
     def store(self, i: int, value: Any) -> None:
         self.out[i] = value
@@ -94,8 +93,8 @@ def matmul(
     left, right, shape = _as_batches(a, b)
     call.check_out(out, type, shape)
 
-    steps = call.block()
     result = graph.add_variable(type, shape, call.name) if out is None else out
+    steps = call.block()
     if left.size and right.size:
         with call.writing(result, [a, b], steps) as written:
             _multiply(call, left, right, written, steps, is_mapped=out is not None)
@@ -138,8 +137,11 @@ def _multiply(
     call: Call, a: Tensor, b: Tensor, result: Tensor, steps: Sequence, is_mapped: bool
 ) -> None:
     graph, type = call.graph, a.element_type
-    box, usable = Box(*a.shape, b.shape[2]), usable_tiles(graph, a, b)
-    cuts, passes = plan_product(graph.target, type, box, len(usable))
+    box, usable = Box._make((*a.shape, b.shape[2])), usable_tiles(graph, a, b)
+    held = sum(int(Parts(graph, t).sizes.max()) for t in (a, b)) * type.size
+    # A broadcast operand seems larger than it is, so assume that some memory is left in any case.
+    free = max(graph.target.bytes_per_tile - held, graph.target.bytes_per_tile // 4)
+    cuts, passes = plan_product(graph.target, type, box, len(usable), free)
     sides = [list(enumerate(_cut(slice(0, n), count))) for n, count in zip(box, cuts, strict=True)]
     blocks = [Box(*block) for block in itertools.product(*sides)]
     tiles = usable[: len(blocks)]
@@ -166,7 +168,9 @@ def _multiply(
             "rows": [left.shape[1] for left in lefts],
             "depth": [left.shape[2] for left in lefts],
             "columns": [right.shape[2] for right in rights],
-            "grain": word_grain(partials.element_type),
+            "share": worker_share(
+                graph, np.array([out.size for out in outs]), partials.element_type
+            ),
         }
         vertex = (MatMulAddOp if step else MatMulOp)[type, partials.element_type]
         suffix = f" {step + 1}" if passes > 1 else ""

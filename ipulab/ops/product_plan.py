@@ -22,9 +22,9 @@ _MATRIX_UNIT_OVERHEAD = 300
 _DOT_PRODUCT_OVERHEAD = 5  # one worker's cycles, as in Poplar's tutorial 6
 
 # These only steer the choice of a plan.
-_INTEGER_CYCLES = 4  # for a multiplication and an addition
-_SUMMING_CYCLES, _SUMMING_CYCLES_EACH = 700, 5  # for the stage, and for each partial on a tile
-_OPERAND_SHARE = 1 / 3  # of a tile's memory. These buffers are free again after the product.
+_INTEGER_OVERHEAD, _INTEGER_CYCLES = 25, 4  # for a dot product, and for each of its terms
+_SUMMING_CYCLES, _CYCLES_A_PARTIAL, _CYCLES_A_SUM = 700, 3, 9
+_OPERAND_SHARE = 1 / 3  # of a tile's free memory. These buffers are free again after the product.
 _PARTIAL_SHARE = 1 / 32  # Partials are variables, and are not.
 
 
@@ -44,26 +44,27 @@ class Plan(NamedTuple):
     passes: int
 
 
-def plan_product(target: Target, type: Type, box: Box, num_tiles: int) -> Plan:
-    """The quickest plan that fits in memory. If none does, the one that comes nearest."""
+def plan_product(target: Target, type: Type, box: Box, num_tiles: int, free: int) -> Plan:
+    """The quickest plan for tiles with `free` bytes. If none fits, the one that comes nearest."""
     cuts = Box(*_all_cuts(box, num_tiles))
     block = Box(*map(ceil_div, box, cuts))
     outputs = block.batches * block.rows * block.columns
     output_bytes = outputs * partial_type(type).size
     operand_bytes = block.batches * (block.rows + block.columns) * block.depth * type.size
-    passes = np.ceil(operand_bytes / (target.bytes_per_tile * _OPERAND_SHARE)).astype(np.int64)
+    passes = np.ceil(operand_bytes / (free * _OPERAND_SHARE)).astype(np.int64)
     passes = np.minimum(passes, block.depth)
 
+    summing = _SUMMING_CYCLES + outputs * (_CYCLES_A_PARTIAL + _CYCLES_A_SUM / cuts.depth)
     cycles = (
         passes * block_cycles(target, type, block._replace(depth=ceil_div(block.depth, passes)))
         + passes * target.exchange_latency_cycles
         + operand_bytes / target.exchange_bytes_per_cycle
         + np.prod(cuts, axis=0) * target.exchange_cycles_per_receiver
-        + (cuts.depth > 1) * (_SUMMING_CYCLES + _SUMMING_CYCLES_EACH * outputs)
+        + (cuts.depth > 1) * summing
     )
-    room = target.bytes_per_tile * np.where(cuts.depth > 1, _PARTIAL_SHARE, _OPERAND_SHARE)
+    room = free * np.where(cuts.depth > 1, _PARTIAL_SHARE, _OPERAND_SHARE)
     excess = np.maximum(output_bytes - room, 0) + np.maximum(
-        operand_bytes / block.depth - target.bytes_per_tile * _OPERAND_SHARE, 0
+        operand_bytes / block.depth - free * _OPERAND_SHARE, 0
     )
     best = np.lexsort((cycles, excess))[0]
     return Plan(Box(*(int(side[best]) for side in cuts)), int(passes[best]))
@@ -86,7 +87,7 @@ def block_cycles(target: Target, type: Type, block: Box) -> Any:
     workers = target.num_worker_contexts
     dots_each = ceil_div(block.batches * block.rows * block.columns, workers)
     if type.dtype.kind != "f":
-        return workers * dots_each * (_DOT_PRODUCT_OVERHEAD + _INTEGER_CYCLES * block.depth)
+        return workers * dots_each * (_INTEGER_OVERHEAD + _INTEGER_CYCLES * block.depth)
 
     if type == FLOAT:
         units = target.fp32_in_fp32_out_conv_units_per_tile

@@ -8,7 +8,7 @@ can send whole messages. When the last axis is reduced, a term is one element.
 from __future__ import annotations
 
 import math
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,13 +34,9 @@ from ipulab.ops.parts import (
     slices,
     word_grain,
 )
+from ipulab.ops.templates import OP, WIDTH, Generic, R, T
 from ipulab.vertex.base import MultiVertex
 from ipulab.vertex.fields import Input, Output, Vector
-
-OP: Any = TypeVar("OP")
-T: Any = TypeVar("T")
-R: Any = TypeVar("R")
-WIDTH: Any = TypeVar("WIDTH")
 
 _IDENTITIES = {"add": 0, "mul": 1, "min": None, "max": None, "and": True, "or": False}
 _WIDEST_TERM = 16  # elements
@@ -58,13 +54,15 @@ class ReduceOp(MultiVertex, Generic[OP, T, R, WIDTH]):
     out: Output[Vector[R]]
 
     def compute(self, worker_id: int) -> None:
-        for i in range(self.shares[worker_id], self.shares[worker_id + 1]):
-            row = i // WIDTH
-            first = (self.bounds[row] - row) * WIDTH + i
-            total = self.x[first]
-            for value in self.x[first + WIDTH : self.bounds[row + 1] * WIDTH : WIDTH]:
-                total = self.combine(total, value)
-            self.out[i] = total
+        start, stop = self.shares[worker_id], self.shares[worker_id + 1]
+        for row in range(start // WIDTH, (stop + WIDTH - 1) // WIDTH):
+            terms = self.x[self.bounds[row] * WIDTH : self.bounds[row + 1] * WIDTH]
+            first = row * WIDTH
+            for column in range(max(start - first, 0), min(stop - first, WIDTH)):
+                total = terms[column]
+                for k in range(column + WIDTH, len(terms), WIDTH):
+                    total = self.combine(total, terms[k])
+                self.out[first + column] = total
 
     def combine(self, a: Any, b: Any) -> Any:
         if OP == "add":
@@ -120,8 +118,8 @@ def reduce(
         raise refuse(problem, "Reduce only axes that have elements.")
     call.check_out(out, type, shape)
 
-    steps = call.block()
     result = graph.add_variable(type, shape, call.name) if out is None else out
+    steps = call.block()
     if t.size:
         with call.writing(result, [t], steps) as written:
             reduce_into(graph, t, axes, op, written, steps, call.name)
@@ -259,7 +257,7 @@ class _Tree:
             "shares": shares,
             "out": slices(written, first_rows),
         }
-        vertex = ReduceOp[self.op, terms.rows.element_type, written.element_type, width]
+        vertex: Any = ReduceOp[self.op, terms.rows.element_type, written.element_type, width]
         graph.add_vertices(stage, vertex, connections, tiles=tiles)
         return None if is_last else Terms(written, np.arange(count), ones, *heads[3:])
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,15 +22,13 @@ from ipulab.graph.tensor import Tensor
 from ipulab.machine.types import BOOL, Type
 from ipulab.ops.call import Call
 from ipulab.ops.elementwise import fill
-from ipulab.ops.parts import ceil_div, my_share, usable_tiles, word_grain
+from ipulab.ops.parts import ceil_div, my_share, usable_tiles, worker_share
+from ipulab.ops.templates import Generic, T
 from ipulab.vertex.base import MultiVertex
 from ipulab.vertex.fields import InOut, Input, Output, Vector
 
-T: Any = TypeVar("T")
-GRAIN: Any = TypeVar("GRAIN")
-
 # Rough tile cycles, which only steer the choice of how many tiles to use.
-_ROUND_CYCLES, _MERGE_CYCLES, _HEAP_CYCLES = 1200, 18, 28
+_ROUND_CYCLES, _MERGE_CYCLES, _HEAP_CYCLES = 900, 17, 20
 
 
 class SortRunsOp(MultiVertex, Generic[T]):
@@ -43,16 +41,17 @@ class SortRunsOp(MultiVertex, Generic[T]):
         self.block[worker_id * self.run : (worker_id + 1) * self.run].sort()
 
 
-class MergeOp(MultiVertex, Generic[T, GRAIN]):
+class MergeOp(MultiVertex, Generic[T]):
     """`out` is what follows the first `skip` elements, when the sorted a and b are merged."""
 
     a: Input[Vector[T]]
     b: Input[Vector[T]]
     out: Output[Vector[T]]
+    share: int
     skip: int
 
     def compute(self, worker_id: int) -> None:
-        start, stop = my_share(len(self.out), worker_id, GRAIN)
+        start, stop = my_share(len(self.out), self.share, worker_id)
         i = self.taken_from_a(self.skip + start)
         j = self.skip + start - i
         for k in range(start, stop):
@@ -88,8 +87,8 @@ def sort(
         raise refuse(problem, "Sort t.flatten(), or one row at a time.")
     call.check_out(out, t.element_type, t.shape)
 
-    steps = call.block()
     result = graph.clone(t, call.name) if out is None else out
+    steps = call.block()
     if t.size:
         sorter = _Sorter(call, t, steps)
         sorter.sort_blocks()
@@ -117,10 +116,10 @@ class _Sorter:
     def __init__(self, call: Call, t: Tensor, steps: Sequence) -> None:
         graph, type = call.graph, t.element_type
         self.graph, self.name, self.steps = graph, call.name, steps
-        self.merge = MergeOp[type, word_grain(type)]
+        self.merge = MergeOp[type]
         usable, workers = usable_tiles(graph, t), graph.target.num_worker_contexts
         count = _choose_tiles(t.size, len(usable), graph.target.bytes_per_tile // type.size)
-        self.run = ceil_div(t.size, count * workers * word_grain(type)) * word_grain(type)
+        self.run = worker_share(graph, ceil_div(t.size, count), type)
         self.length = self.run * workers
         self.tiles = np.array(usable[: ceil_div(t.size, self.length)])
 
@@ -162,7 +161,8 @@ class _Sorter:
     def _step(self, name: str, merges: list[tuple[Ints, Tensor, Tensor, Tensor, int]]) -> None:
         compute_set = self.graph.add_compute_set(f"{self.name}/{name}")
         for tiles, a, b, out, skip in merges:
-            connections = {"a": a, "b": b, "out": out, "skip": skip}
+            share = worker_share(self.graph, out.shape[1], out.element_type)
+            connections = {"a": a, "b": b, "out": out, "share": share, "skip": skip}
             self.graph.add_vertices(compute_set, self.merge, connections, tiles=tiles)
         self.steps.add(Execute(compute_set))
         self.blocks, self.spare = self.spare, self.blocks
