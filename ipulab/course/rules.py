@@ -99,6 +99,8 @@ def wrong_answer(bench: Bench, engine: Engine, inputs: dict[str, Array]) -> str:
             lines[0] += f" Wrong: {wrong.sum():,} of its {got.size:,} elements."
         if name not in inputs and (got[wrong] == JUNK).all():
             lines.append(f"{JUNK} is the junk that {name} starts with: nothing was written there.")
+        elif name not in inputs and (got[wrong] == expected[wrong].astype(float) + JUNK).all():
+            lines.append(f"{name} starts as junk, here {JUNK}, and you have added to that.")
         arrays = {f"{each} (given)": values for each, values in inputs.items()}
         if got.size > 1:
             arrays |= {f"{name} (yours)": got, f"{name} (right)": expected}

@@ -64,7 +64,7 @@ class Accumulate(Vertex):
             self.total += value
 
 
-@wrong("row_sums", "out[0] is")
+@wrong("row_sums", "you have added to that")
 def trusts_out_to_start_at_zero(graph, program, x, out):
     run(graph, program, Accumulate, *((t, {"row": x[t], "total": out[t]}) for t in range(len(x))))
 
@@ -343,6 +343,24 @@ def stitches_a_view(graph, program, x, out):
         padded = ipu.concat([above[None], x[part], below[None]])
         placed.append((tile, {"padded": padded, "out": out[part], "width": x.shape[1]}))
     run(graph, program, Stitched, *placed)
+
+
+class Cell(Vertex):
+    neighbours: Input[VectorList[float]]
+    out: Output[float]
+
+    def compute(self):
+        self.out = sum(side[0] for side in self.neighbours)
+
+
+@wasteful("strips", "bytes of vertex state")
+def has_a_vertex_for_every_element(graph, program, x, out):
+    placed = []
+    for (i, j), tile in np.ndenumerate(graph.get_tile_mapping(x)):
+        places = [(i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1)]
+        inside = [x[a, b] for a, b in places if 0 <= a < x.shape[0] and 0 <= b < x.shape[1]]
+        placed.append((tile, {"neighbours": inside, "out": out[i, j]}))
+    run(graph, program, Cell, *placed)
 
 
 @wrong("square_blocks", "have no tile")

@@ -201,6 +201,39 @@ def test_vertices_that_are_never_executed():
     assert "The program has no steps" in course.check("add_ten", forgets).message
 
 
+class Squares(ipu.MultiVertex):
+    x: ipu.Input[Vector[float]]
+    partials: Output[Vector[float]]
+
+    def compute(self, worker_id):
+        total = 0.0
+        for i in range(worker_id, len(self.x), 6):
+            total += self.x[i] ** 2
+        self.partials[worker_id] = total
+
+
+def test_the_budgets_admit_other_good_solutions():
+    def by_multivertex(graph, program, x, out):
+        partials = graph.add_variable(float, (6, 1), tile=0)
+        run(graph, program, Squares, (0, {"x": x, "partials": partials}))
+        lesson_05.add_rows(graph, program, partials, out)
+
+    def by_multicast(graph, program, x, out):
+        partials, parts = lesson_04.partial_sums(graph, program, x), course.parts(x)
+        before = graph.clone(partials)
+        sums = [(t, {"values": partials[:k], "total": before[k]}) for k, (t, _) in enumerate(parts)]
+        run(graph, program, lesson_04.AddUp, *sums)
+        scans = [
+            (t, {"before": b, "x": x[p], "out": out[p]})
+            for b, (t, p) in zip(before, parts, strict=True)
+        ]
+        run(graph, program, lesson_04.Scan, *scans)
+
+    assert course.check("six_workers", by_multivertex)
+    assert course.check("prefix_sum", by_multicast)
+    assert course.check("spread", lambda graph, x: ipu.map_tensor_linearly(graph, x, 1, 1))
+
+
 def test_a_returned_program_is_run():
     assert course.check("rotate", lambda graph, program, x, out: ipu.Copy(ipu.roll(x, 1, 0), out))
 

@@ -4,7 +4,14 @@ import numpy as np
 
 from ipulab.course.bench import Array, Bench
 from ipulab.course.catalogue import puzzle
-from ipulab.course.counts import BYTES_COPIED, BYTES_RECEIVED, EXCHANGES, FULLEST_TILE, NEW_BYTES
+from ipulab.course.counts import (
+    BYTES_COPIED,
+    BYTES_RECEIVED,
+    EXCHANGES,
+    FULLEST_TILE,
+    NEW_BYTES,
+    STATE_BYTES,
+)
 from ipulab.graph.programs import Execute
 from ipulab.machine.types import FLOAT
 from ipulab.vertex.base import Vertex
@@ -69,6 +76,7 @@ def smooth(bench: Bench, tiles: int, n: int) -> None:
         BYTES_RECEIVED: "8 * columns * (tiles - 1)",
         BYTES_COPIED: "0",
         NEW_BYTES: "12 * columns",
+        STATE_BYTES: "64 * ceil(rows / tiles)",
     },
     advice="Write your own vertex, in a %%vertex cell above this one.",
     hints=[
@@ -85,7 +93,8 @@ def strips(bench: Bench, tiles: int, rows: int, columns: int) -> None:
 
     The matrices `x` and `out` are cut into the same strips of whole rows, `course.parts(x)`. Make
     each element of `out` the sum of the four neighbours of that place in `x`: above, below, left
-    and right. Anything outside counts as zero. Nothing may be copied within a tile.
+    and right. Anything outside counts as zero. Nothing may be copied within a tile, and there is
+    no room for a vertex for every element.
     """
 
     def expected(x: Array) -> Array:
