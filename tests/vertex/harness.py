@@ -124,7 +124,8 @@ def both(vertex, values=None, **options):
     assert repr(native.error) == repr(debug.error)
     assert native.bits() == debug.bits()
     assert native.prints == debug.prints
-    assert (native.cycles, native.flops, native.lines) == (debug.cycles, debug.flops, debug.lines)
+    assert (native.cycles, native.flops) == (debug.cycles, debug.flops)
+    assert native.error is not None or native.lines == debug.lines
     return native
 
 

@@ -72,7 +72,8 @@ class View:
         if self.inner:
             span = range(start, start + row.span.stop, row.span.step)
             row = dataclasses.replace(row, span=span)
-        return dataclasses.replace(row, row_number=index % len(self.span), is_slice=self.is_slice)
+        number = self.row_number if self.is_slice else index % len(self.span)
+        return dataclasses.replace(row, row_number=number, is_slice=self.is_slice)
 
     def slice(self, node: tree.Slice, start: int | None, stop: int | None, step: int) -> View:
         def is_literal(syntax: tree.Expr | None) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from ipulab.vertex.abi import Context, Mode
 from ipulab.vertex.metering import Prices, escapes
 from ipulab.vertex.native import formats, numbers
 from ipulab.vertex.native.builder import I1, I32, I64, POINTER, Builder, Report, number_type
+from ipulab.vertex.native.counters import Counters
 from ipulab.vertex.native.hoisting import hoistable
 from ipulab.vertex.native.memory import VIEW_TYPES, Memory, View
 
@@ -67,7 +67,7 @@ class _Emitter:
     ) -> None:
         self.b, self.program, self.prices = b, program, prices
         self.memory = Memory(b, record)
-        self.counters = [b.slot(I64, I64(0)) for _ in prices.runs]
+        self.counters = Counters(b, prices.runs)
         self.slots: dict[tree.Variable, Any] = {}
         self.is_set = {each: b.slot(I1, I1(0)) for each in self._unsure(program.compute)}
         self.loops: list[tuple[ir.Block, ir.Block]] = []  # where `continue` and `break` go
@@ -83,30 +83,12 @@ class _Emitter:
     def codelet(self) -> None:
         b, compute = self.b, self.program.compute
         self.call(compute, [self.intrinsic("worker_id") for _ in compute.parameters])
-        totals = b.read(b.context, Context.COUNTERS, POINTER)
-        for number, counter in enumerate(self.counters):
-            b.write(totals, number, b.add(b.read(totals, number), b.load(counter)))
-        b.write(b.context, Context.CYCLES, self.total("cycles"))
-        b.write(b.context, Context.FLOPS, self.total("flops"))
+        self.counters.flush()
         b.branch(b.exit)
         b.position_at_end(b.exit)
         self.memory.release()
         b.ret(b.load(b.status))
         b.entry.branch(b.start)
-
-    def total(self, what: str) -> ir.Value:
-        b, prices = self.b, (getattr(run, what) for run in self.prices.runs)
-        terms = [
-            b.mul(b.load(n), I64(price))
-            for n, price in zip(self.counters, prices, strict=True)
-            if price
-        ]
-        return functools.reduce(b.add, terms, I64(0))
-
-    def count(self, counter: int | None, times: ir.Value = None) -> None:
-        if counter is not None:
-            slot = self.counters[counter]
-            self.b.store(self.b.add(self.b.load(slot), times or I64(1)), slot)
 
     def new_slots(self, type: tree.ValueType) -> Any:
         return _each(self.b.slot, _llvm_types(type))
@@ -147,7 +129,7 @@ class _Emitter:
             case tree.Assign():
                 self.assign(node.variable, self.value(node.value))
             case tree.Count():
-                self.count(node.counter)
+                self.counters.add(node.counter)
             case tree.Store():
                 value = self.value(node.value)
                 self.memory.store(self.address(node), value, node)
@@ -197,7 +179,7 @@ class _Emitter:
         b, body, count = self.b, node.body, self.value(node.count)
         runs_to_end = not (escapes(body, (tree.Break, tree.Return)) or self.prices.reads_clock)
         if runs_to_end and body and isinstance(body[0], tree.Count):
-            self.count(body[0].counter, count)
+            self.counters.add(body[0].counter, count)
             body = body[1:]
         start, full, after = map(b.append_basic_block, ("for", "checked", "end_for"))
         b.cbranch(b.icmp_unsigned("!=", count, I64(0)), start, after)
@@ -285,7 +267,7 @@ class _Emitter:
         if name in _CONTEXT_WORDS:
             return b.trunc(b.read(b.context, _CONTEXT_WORDS[name]), I32)
         if name == "cycle_count":
-            elapsed = b.mul(self.total("cycles"), b.read(b.context, Context.NUM_WORKERS))
+            elapsed = b.mul(self.counters.total("cycles"), b.read(b.context, Context.NUM_WORKERS))
             return b.trunc(b.add(b.read(b.context, Context.CLOCK), elapsed), I32)
         return formats.random_number(b, name)
 
@@ -296,7 +278,7 @@ class _Emitter:
                 arms, (node.then, node.otherwise), node.counters, strict=True
             ):
                 with arm:
-                    self.count(counter)
+                    self.counters.add(counter)
                     _each(b.store, self.value(value), result)
         return _each(b.load, result)
 

@@ -136,7 +136,9 @@ class Memory:
     def row(self, view: View, type: tree.ViewType, position: ir.Value) -> View:
         b, address = self.b, self.address(view, type, position)
         number = b.mul(b.add(position, I64(1)), I64(2 * _SLICED))
-        tag = b.or_(b.and_(view.tag, I64(2 * _SLICED - 1)), number)
+        # A row of a slice goes unnumbered, since its number in the field is another.
+        is_slice = b.icmp_unsigned("!=", b.and_(view.tag, I64(_SLICED)), I64(0))
+        tag = b.select(is_slice, view.tag, b.or_(b.and_(view.tag, I64(_SLICED - 1)), number))
         if type.jagged:
             return View(b.read(address, 0, POINTER), b.read(address, 1), I64(1), tag)
         shape: Any = type.shape
