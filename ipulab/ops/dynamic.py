@@ -123,7 +123,7 @@ class _Slicer:
         self.home = self.graph.get_tile_mapping(offset).ravel()
         self.offset = self._add_number("offset")
         fields = {"offset": offset, "checked": self.offset, "size": size, "length": len(t)}
-        self._run_at_home("check", CheckOffsetOp[offset.element_type], fields)
+        self._run_at_home(f"check offset in {t.name}", CheckOffsetOp[offset.element_type], fields)
         if size and t.size:
             self.rows = _bits(t)
             self.type, self.pitch = self.rows.element_type, self.rows.shape[1]

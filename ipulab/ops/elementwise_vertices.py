@@ -130,7 +130,8 @@ class FillOp(MultiVertex, Generic[T, A]):
 
     def compute(self, worker_id: int) -> None:
         start, stop = my_share(len(self.out), self.share, worker_id)
-        self.out[start:stop] = self.a[0]
+        for i in range(start, stop):
+            self.out[i] = self.a[0]
 
 
 # An Output is never fetched, so a vertex that reads the old values must declare an InOut.

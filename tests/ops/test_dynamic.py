@@ -67,9 +67,9 @@ def test_the_offset_the_update_and_out_may_be_parts_of_the_tensor(size):
 )
 def test_a_bad_offset_is_an_error_and_changes_nothing(size, at):
     bench, values = Bench(tiles=3), np.arange(100, dtype=np.float32)
-    t, offset = bench.graph.add_array(values), bench.tensor(at)
+    t, offset = bench.graph.add_array(values, "table"), bench.tensor(at)
     ops.dynamic_update(bench.graph, t, t[::-1][:size], offset, bench.program)
-    with pytest.raises(ipu.LookupRangeError, match=f"offset {at} ") as caught:
+    with pytest.raises(ipu.LookupRangeError, match=f"table.*offset {at} ") as caught:
         bench.run()
     assert f"from 0 to {100 - size}" in str(caught.value)
     assert "test_dynamic.py" in str(caught.value)

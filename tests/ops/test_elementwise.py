@@ -226,3 +226,14 @@ def test_quarters_keep_their_scale():
     assert total.element_type == type
     bench.check(doubled, 2 * values)
     bench.check(total, 2 * values.sum())
+
+
+def test_moving_a_half_keeps_an_infinity():
+    bench, values = Bench(tiles=2), np.array([1, np.inf, -1], np.float16)
+    graph, program, t = bench.graph, bench.program, bench.tensor(values)
+    filled = graph.clone(t)
+    ops.fill(graph, filled, -np.inf, program)
+    masked = ops.select(graph, ops.gt(graph, t, 0, program), t, filled, program)
+    ordered = ops.sort(graph, masked, program)
+    bench.run()
+    bench.check(ordered, np.array([-np.inf, 1, np.inf], np.float16))
