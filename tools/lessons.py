@@ -40,7 +40,6 @@ METADATA = {
 }
 # Without its kernel a stored widget shows "model not found", in place of the picture beside it.
 WIDGET = "application/vnd.jupyter.widget-view+json"
-CELL_FILE = re.compile(r"\S*ipykernel_\d+[/\\]\d+\.py")
 LOCAL = re.compile(r"/(home|Users|root|tmp|var|usr)/|site-packages|\b[A-Z]:\\| at 0x[0-9a-f]+")
 
 
@@ -120,10 +119,10 @@ def tidy(notebook: NotebookNode) -> None:
         if cell.cell_type != "code":
             continue
         for output in cell.outputs:
-            if output.get("name") == "stderr":
+            if output.output_type == "stream":
                 # A progress bar rewrites its line, and ends by blanking it.
                 lines = [line.rpartition("\r")[2] for line in output.text.split("\n")]
-                output.text = CELL_FILE.sub("<cell>", "\n".join(lines))
+                output.text = "\n".join(lines)
             data = output.get("data", {})
             data.pop(WIDGET, None)
             output.get("metadata", {}).pop(WIDGET, None)
