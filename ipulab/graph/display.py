@@ -12,6 +12,7 @@ import numpy as np
 from ipulab.graph.contents import contents_of
 from ipulab.graph.programs import Program, Sequence
 from ipulab.graph.runs import Ints, changes, totals
+from ipulab.graph.storage import Variable
 
 if TYPE_CHECKING:
     from ipulab.graph.graph import Graph
@@ -38,9 +39,14 @@ def tensor_html(tensor: Tensor) -> str:
     used = np.flatnonzero(counts[1:])
     row = [repr(tensor.element_type), str(tensor.shape), f"{tensor.size * tensor._itemsize:,}"]
     row += _placed(used, counts[1:][used], tensor.size)
-    header = ["type", "shape", "bytes", "on", "elements a tile"]
+    source = tensor._source
+    whole = isinstance(source, Variable) and (source.shape, source.type) == (
+        tensor.shape,
+        tensor.element_type,
+    )
+    header = ["type", "shape", "bytes", "on", "elements per tile"]
     hint = "<small>Its values exist in an engine: <code>engine.read_tensor(tensor)</code>.</small>"
-    return _table(f"Tensor {tensor.name}", header, [row]) + hint
+    return _table(f"{'Tensor' if whole else 'A view of'} {tensor.name}", header, [row]) + hint
 
 
 def graph_html(graph: Graph) -> str:
@@ -54,9 +60,9 @@ def graph_html(graph: Graph) -> str:
         for v in contents.vertices
     ]
     title = repr(graph).strip("<>")
-    text = _table(title, ["variable", "type", "shape", "on", "elements a tile"], variables)
+    text = _table(title, ["variable", "type", "shape", "on", "elements per tile"], variables)
     if vertices:
-        text += _table("", ["compute set", "type", "vertices", "on", "vertices a tile"], vertices)
+        text += _table("", ["compute set", "type", "vertices", "on", "vertices per tile"], vertices)
     return text
 
 

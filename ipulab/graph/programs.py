@@ -110,6 +110,8 @@ class Repeat(Program):
     """Run `body` a fixed number of times."""
 
     def __init__(self, count: int, body: Program) -> None:
+        if isinstance(count, Program):
+            raise refuse("Repeat got a program as its count.", "Write Repeat(count, body).")
         self._count = arguments.integer(count, "The count of a Repeat", 0, 2**63 - 1)
         self._body = program_argument(body, "The body of a Repeat")
         super().__init__(f"Repeat {self._count:,}")

@@ -203,13 +203,20 @@ class Tensor:
     def _no_values(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise refuse(
             f"{self} is a place in the tiles' memory, and has no values while the graph is built.",
-            "Compute with ipulab.ops or a vertex, set it with graph.set_initial_value or Copy, "
-            "and read it with engine.read_tensor.",
+            "Compute with ipulab.ops or a vertex, branch with If, index with ops.dynamic_slice, "
+            "set it with graph.set_initial_value or Copy, and read it with engine.read_tensor.",
         )
 
     __array__ = __setitem__ = __bool__ = __neg__ = __matmul__ = _no_values
     __add__ = __sub__ = __mul__ = __truediv__ = __lt__ = __le__ = __gt__ = __ge__ = _no_values
-    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = _no_values
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __floordiv__ = __mod__ = __pow__ = _no_values
+    __index__ = __int__ = __float__ = __abs__ = __and__ = __or__ = __invert__ = _no_values
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, int | float | np.generic | np.ndarray):
+            self._no_values()
+        return self is other
 
     @property
     def _depth(self) -> int:

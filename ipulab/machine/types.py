@@ -78,6 +78,8 @@ def as_type(spec: Any) -> Type:
         return spec
     if isinstance(spec, type) and spec in _BY_BUILTIN:
         return _BY_BUILTIN[spec]
+    if isinstance(spec, str) and spec in np.sctypeDict and spec[-1].isdigit():
+        spec = np.dtype(spec)  # "float32", but not "float", which NumPy reads as a double
     remedy = "Use one of ipulab's types, such as FLOAT, HALF, INT or BOOL, or its NumPy dtype."
     if isinstance(spec, np.dtype) or (isinstance(spec, type) and issubclass(spec, np.generic)):
         dtype = np.dtype(spec).newbyteorder("=")

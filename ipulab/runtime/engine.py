@@ -186,6 +186,11 @@ class Engine:
         from ipulab.runtime.run import Run
 
         programs = self._device.plan.programs
+        if isinstance(index, Program):
+            raise refuse(
+                "An engine runs only the programs that it was made with.",
+                "Give the program's index in that list, or nothing for the first.",
+            )
         index = arguments.integer(index, "The index of the program", 0, len(programs) - 1)
         self._end_stepper(reason)
         return Run(self._device, programs[index], host, self._threads, lines)

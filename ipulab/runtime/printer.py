@@ -57,7 +57,7 @@ class Printer:
         counts = (self.cut_lines, "lines of the last print"), (total - self.shown, "prints")
         if left_out := " and ".join(f"{count:,} more {what}" for count, what in counts if count):
             self._say(
-                f"... {left_out} left out after {self.most_lines:,} lines. "
+                f"... {left_out} left out, at the limit of {self.most_lines:,} lines. "
                 "To see more, use engine.run(max_print_lines=...)."
             )
 

@@ -3,16 +3,45 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 import threading
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
 DELAY_SECONDS = 2.0
 
 
+class _NotebookLine:
+    """A file whose latest line is one output of the running cell.
+
+    On standard error, even an erased bar would leave a red box that looks like a failure.
+    """
+
+    encoding = "utf-8"
+
+    def __init__(self, publisher: Any) -> None:
+        self._publisher, self._id, self._shown = publisher, uuid.uuid4().hex, False
+
+    def write(self, text: str) -> None:
+        data = {"text/plain": text.strip()} if text.strip() else {}
+        self._publisher.publish(data, transient={"display_id": self._id}, update=self._shown)
+        self._shown = True
+
+    def flush(self) -> None:
+        pass
+
+
+def _destination() -> dict[str, Any]:
+    ipython = sys.modules.get("IPython")
+    shell = ipython.get_ipython() if ipython else None
+    in_notebook = shell is not None and hasattr(shell, "kernel")
+    return {"file": _NotebookLine(shell.display_pub), "ncols": 80} if shell and in_notebook else {}
+
+
 class Progress:
-    """Plain text, so that it shows in any front end and leaves nothing in a saved notebook."""
+    """Plain text, so that it shows in any front end, with no widget that could fail to load."""
 
     def __init__(self, title: str, unit: str, total: Callable[[], int | None]) -> None:
         self._title, self._unit, self._total = title, unit, total
@@ -30,7 +59,8 @@ class Progress:
             layout = f"{self._title}: {count}{self._unit}" + (
                 " [{remaining} left]" if total else ""
             )
-            self._bar = tqdm(total=total, initial=done, leave=False, miniters=0, bar_format=layout)
+            options = {"leave": False, "miniters": 0, "bar_format": layout}
+            self._bar = tqdm(total=total, initial=done, **options, **_destination())
         self._bar.update(done - self._bar.n)
 
     def close(self) -> None:

@@ -185,6 +185,9 @@ class Run:
             elif exit == Exit.VERTEX:
                 failure = self.crew.failure(task, row["first"], self._failed_thread)
                 raise failure or KeyboardInterrupt()
+        except IPULabError as error:
+            error.args = (f"{error}\nThe run was {self.where()}.",)
+            raise
         finally:  # What was printed before a failure is often the clue to it.
             if self.printer.room:
                 for text in self.crew.prints(task, row["first"]):

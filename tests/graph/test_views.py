@@ -116,6 +116,8 @@ def test_a_bad_index_is_an_index_error_that_names_the_tensor_and_line(key):
         (lambda t: ipu.concat([]), "one tensor or more"),
         (lambda t: ipu.stack([t, t[0]]), "shapes must be equal"),
         (lambda t: t + 1, "ipulab.ops"),
+        (lambda t: t[0, 0] == 1, "branch with If"),
+        (lambda t: [1, 2][t[0, 0]], "no values"),
         (lambda t: np.asarray(t), "engine.read_tensor"),
         (lambda t: t[t[0, 0]], "dynamic_slice"),
     ],

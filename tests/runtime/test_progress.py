@@ -1,3 +1,5 @@
+from jupyter_client.manager import start_new_kernel
+
 import ipulab as ipu
 from ipulab import Repeat, Sequence, Sync
 from ipulab.runtime import progress
@@ -13,3 +15,23 @@ def test_only_a_long_run_shows_a_bar_and_it_knows_the_total(capsys, monkeypatch)
     monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
     engine.run()
     assert "/123 " in capsys.readouterr().err
+
+
+def test_in_a_notebook_the_bar_is_one_output_that_ends_up_empty():
+    source = """
+import ipulab as ipu
+ipu.runtime.progress.DELAY_SECONDS = 0
+engine = ipu.Engine(ipu.Graph(), ipu.Repeat(3 * 10**7, ipu.Sync()))
+profile = engine.run()
+"""
+    messages = []
+    manager, client = start_new_kernel()
+    try:
+        client.execute_interactive(source, output_hook=messages.append, timeout=120)
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    shown = [m["content"]["data"] for m in messages if m["msg_type"].endswith("display_data")]
+    assert any("ipulab: " in data.get("text/plain", "") for data in shown)
+    assert shown[-1] == {}
+    assert not [m for m in messages if m["msg_type"] in ("stream", "error")]
