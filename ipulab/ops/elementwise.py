@@ -141,6 +141,10 @@ def select(
     call = Call("select", graph, program, name)
     call.operand(condition, "condition")
     tensors = _tensors(call, a, b)
+    is_bool = [each.element_type == BOOL for each in (condition, *tensors)]
+    if is_bool == [False, False, True]:
+        problem = f"ops.select got {condition} as its condition, and {b} as a value."
+        raise refuse(problem, "Unlike Poplar's select, it takes the condition first.")
     if tensors or out is not None:
         type = call.common_type(*tensors or [call.operand(out, "out")])
     elif all(isinstance(each, bool | np.bool_) for each in (a, b)):
@@ -260,7 +264,7 @@ def _compute(
             if isinstance(operand, Scalar):
                 forms.append("scalar")
                 each[field] = _on_every_tile(call, operand, parts)
-            elif written is result and operand not in others:
+            elif written is result and all(operand is not other for other in others):
                 forms.append("out")
                 shared[field] = operand.flatten()[:0]
             elif operand.size == 1:

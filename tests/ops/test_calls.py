@@ -57,6 +57,7 @@ REFUSALS = [
     (lambda w: ops.exp(w.g, 1.0, w.p), "not a tensor"),
     (lambda w: ops.select(w.g, w.flags, w.x, w.i, w.p), "types differ"),
     (lambda w: ops.select(w.g, w.flags, 1, "a", w.p), "'a'"),
+    (lambda w: ops.select(w.g, w.x, w.x, w.flags, w.p), "condition first"),
     (lambda w: ops.cast(w.g, w.x, np.float64, w.p), "double"),
     (lambda w: ops.cast(w.g, w.x, ipu.INT, w.p, out=w.x), "INT of shape"),
     (lambda w: ops.fill(w.g, w.constant, 0, w.p), "constant"),
