@@ -11,6 +11,9 @@ from ipulab import course
 from ipulab.course.catalogue import find
 from tests.course.mistakes import MISTAKES
 
+for lessons in "1_to_5", "6_to_10":
+    importlib.import_module(f"tests.course.mistakes.lessons_{lessons}")  # fills MISTAKES
+
 NAMES = course.puzzle_names()
 
 
