@@ -64,6 +64,7 @@ class Prices:
         self.runs: list[Run] = []
         self._operations = 0
         compute = program.compute
+        self._worker_counts = _worker_counts(compute)
         # To tell the time, counters must never be ahead of the statement being run.
         self.reads_clock = any(
             isinstance(each, tree.Intrinsic) and each.name == "cycle_count"
@@ -203,7 +204,7 @@ class Prices:
             case tree.Binary() if node.type == FLOAT:
                 self._charge(run, _FLOAT.get(node.op, "float"))
             case tree.Binary():
-                self._charge(run, _integer_operation(node), _width(node.type))
+                self._charge(run, _integer_operation(node, self._worker_counts), _width(node.type))
             case tree.Math():
                 self._charge(run, _LIBRARY.get(node.name, "other math"))
                 for each in node.arguments:
@@ -227,7 +228,18 @@ def _width(*types: Type) -> int:
     return operations.WIDE if any(each.size == 8 for each in types) else 1
 
 
-def _integer_operation(node: tree.Binary) -> str:
+def _is_worker_count(node: Expr) -> bool:
+    return isinstance(node, tree.Intrinsic) and node.name == "num_workers"
+
+
+def _worker_counts(compute: tree.Function) -> set[tree.Variable]:
+    """The variables that only ever hold `num_workers()`, which on the IPU is a constant."""
+    assignments = [each for each in compute.walk() if isinstance(each, tree.Assign)]
+    others = {each.variable for each in assignments if not _is_worker_count(each.value)}
+    return {each.variable for each in assignments} - others
+
+
+def _integer_operation(node: tree.Binary, worker_counts: set[tree.Variable]) -> str:
     if node.op == "**":
         return "integer power"
     if node.op not in ("//", "%"):
@@ -235,6 +247,8 @@ def _integer_operation(node: tree.Binary) -> str:
     if isinstance(node.right, Const):
         is_shift = node.right.value > 0 and node.right.value.bit_count() == 1
         return "integer" if is_shift else "divide by a constant"
+    if _is_worker_count(node.right) or getattr(node.right, "variable", None) in worker_counts:
+        return "divide by a constant"
     if node.op == "%":
         return "integer remainder"
     return "integer divide" if tree.is_signed(node.type) else "unsigned divide"

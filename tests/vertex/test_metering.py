@@ -89,3 +89,12 @@ def test_cycle_count_tells_the_time_in_tile_cycles():
     assert elapsed(30) - elapsed(10) == 6 * 20 * (
         OPERATIONS["load"].cycles + OPERATIONS["float"].cycles
     )
+
+
+def test_dividing_by_the_number_of_workers_is_dividing_by_a_constant():
+    def cycles(body):
+        return run(vertex("n: int = 60", body)).cycles
+
+    assert cycles("self.n //= num_workers()") == cycles("self.n //= 6")
+    assert cycles("w = num_workers()\nself.n %= w") == cycles("self.n %= 6")
+    assert cycles("self.n //= self.n") > 10 * cycles("self.n //= 6")
