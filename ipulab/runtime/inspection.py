@@ -31,7 +31,7 @@ from ipulab.runtime.streams import Source, TapedHost
 # For a position, the INT tensors to overwrite when the run gets there, and their values.
 Writes = Mapping[int, Sequence[tuple[Tensor, int]]]
 
-_MOST_PRINTS = 20_000  # Each costs a return to Python, which would slow a long jump.
+_MOST_PRINTS = 10_000  # Each costs a return to Python, which would slow a long jump.
 _KEPT_LINES = 40
 _LONGEST_LINE = 300
 _CHUNK = 2**20  # bytes

@@ -33,7 +33,10 @@ def headline(phase: Phase | None, sentence: str) -> dict[str, Any]:
 
 def caption(phase: Phase | None, outline: Outline) -> str:
     if phase is None:
-        return "Nothing has run yet: this is the memory from which the program starts."
+        return (
+            "The program has not started: memory holds its initial values, or else whatever an "
+            "earlier run of this engine left there."
+        )
     sentence = _sentence(phase, outline)
     return f"{sentence[0].upper()}{sentence[1:]}."
 

@@ -89,8 +89,11 @@ class Diagram:
     def _fit_memory(self) -> tuple[list[int], dict[int, list[str]], float]:
         """The offsets to show, each sender's values at them, and the width of a cell."""
         lookup, offset = self._moment.lookup, self._moment.request[1]
+        length, stop = int(lookup.lengths.max()), offset + self._count
+        if self._moment.shows_request and offset <= length < stop:
+            length = stop  # to show by how much the slice goes past the end
         for slots in (12, 10, 8, 6, 5):
-            columns = around(int(lookup.lengths.max()), offset, offset + self._count - 1, slots)
+            columns = around(length, offset, stop - 1, slots)
             texts = {}
             for row in set(self._rows) - {GAP}:
                 held = [column for column in columns if 0 <= column < lookup.lengths[row]]

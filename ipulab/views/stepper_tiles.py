@@ -157,21 +157,19 @@ def _chips(scene: Scene, used: np.ndarray, roles: Roles, routes: np.ndarray) -> 
     side = math.isqrt(len(used))
     columns = side if side**2 == len(used) else 8 if len(used) <= 48 else 12
     across, down = min(64, WIDTH / columns), 36
-    place = {}
-    for slot, tile in enumerate(used.tolist()):
-        x, y, colour = (
-            slot % columns * across + 18,
-            slot // columns * down + 14,
-            key[codes[tile]][0],
-        )
-        scene.box(x - 17, y - 10, 34, 20, colour, tip=_tip(tile, roles))
-        scene.text(x, y, str(tile), f"on {colour}", size=10, align="center")
-        place[tile] = np.array([x, y])
+    place = {
+        tile: np.array([slot % columns * across + 18, slot // columns * down + 14])
+        for slot, tile in enumerate(used.tolist())
+    }
     for source, destination in routes.tolist() if len(routes) <= _MOST_ARROWS else ():
         way = place[destination] - place[source]
         edge = way / np.abs(way / (18, 11)).max()  # from a chip's centre to its outline
         ends = tuple(place[source] + edge), tuple(place[destination] - edge)
         scene.arc(*ends, "muted", -0.04, 1)
+    for tile, (x, y) in place.items():  # last, so that no arrow hides a number
+        colour = key[codes[tile]][0]
+        scene.box(x - 17, y - 10, 34, 20, colour, tip=_tip(tile, roles))
+        scene.text(x, y, str(tile), f"on {colour}", size=10, align="center")
     return -(-len(used) // columns) * down
 
 

@@ -19,7 +19,7 @@ from ipulab.views.sheet import Sheet
 
 _FURTHEST = 2**53 - 1  # the largest integer that a browser holds exactly
 _EXPORT_PHASES = 2000
-_EXPORT_SECONDS = 20.0
+_EXPORT_SECONDS = 10.0
 _FIGURE_LINES = 8
 
 

@@ -42,7 +42,8 @@ function selectorForm(view, controls) {
 function mount(view) {
   const diagram = new SceneCanvas(view, "lookup");
   const controls = new Controls(view, (frame, steppedOn) => {
-    diagram.show(frame.scene, Math.min(view.width, LARGEST_ZOOM * frame.scene.width), steppedOn);
+    const width = Math.min(view.paintedWidth, LARGEST_ZOOM * frame.scene.width);
+    diagram.show(frame.scene, width, steppedOn);
     form?.show(frame);
     state.textContent = frame.state;
     view.mark({ result: frame.result, arrived: frame.arrived });

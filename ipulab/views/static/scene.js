@@ -30,27 +30,43 @@ class SceneCanvas {
 
   /** Draw a scene, scaled to `width`. With `moving`, its packets travel to their places. */
   show(scene, width, moving = false) {
-    Object.assign(this, { scene, zoom: width / scene.width });
-    const start = performance.now();
-    const flies = moving && !STILL.matches && scene.marks.some((mark) => mark.kind === "packet");
-    const draw = () => {
-      const time = flies ? Math.min(1, (performance.now() - start) / FLIGHT_MS) : 1;
-      this.draw(time * (2 - time));
-      this.element.dataset.moving = time < 1;
-      if (time < 1) this.flight = requestAnimationFrame(draw);
-    };
+    const { surface } = this;
+    const zoom = width / scene.width;
+    Object.assign(this, { scene, zoom });
     cancelAnimationFrame(this.flight);
-    draw();
+    surface.begin(width, scene.height * zoom, scene.label);
+    surface.context.scale(zoom, zoom);
+    surface.scale *= zoom; // so that `tiles` still finds whole device pixels
+    surface.context.lineCap = surface.context.lineJoin = "round";
+    const packets = moving && !STILL.matches ? scene.marks.filter((m) => m.kind === "packet") : [];
+    this.play(scene.marks.filter((mark) => !packets.includes(mark)));
+    this.element.dataset.moving = packets.length > 0;
+    if (packets.length) this.fly(packets);
   }
 
-  draw(share) {
-    const { surface, scene, zoom } = this;
-    const colours = scene.colours[this.view.themeName()];
-    surface.begin(scene.width * zoom, scene.height * zoom, scene.label);
-    surface.context.scale(zoom, zoom);
-    surface.scale *= zoom; // so that `rect` still finds whole device pixels
-    surface.context.lineCap = surface.context.lineJoin = "round";
-    for (const mark of scene.marks) this[mark.kind](mark, colours[mark.colour], colours, share);
+  play(marks, share = 1) {
+    const colours = this.scene.colours[this.view.themeName()];
+    for (const mark of marks) this[mark.kind](mark, colours[mark.colour], colours, share);
+  }
+
+  /** Move the packets over a copy of what stands still. */
+  fly(packets) {
+    const { context, element } = this.surface;
+    const backdrop = new OffscreenCanvas(element.width, element.height);
+    backdrop.getContext("2d").drawImage(element, 0, 0);
+    const start = performance.now();
+    const advance = () => {
+      const time = Math.min(1, (performance.now() - start) / FLIGHT_MS);
+      context.save();
+      context.resetTransform();
+      context.globalCompositeOperation = "copy";
+      context.drawImage(backdrop, 0, 0);
+      context.restore();
+      this.play(packets, time * (2 - time));
+      if (time < 1) this.flight = requestAnimationFrame(advance);
+      else element.dataset.moving = false;
+    };
+    this.flight = requestAnimationFrame(advance);
   }
 
   box({ at, stroke, line, radius }, colour, colours) {
@@ -78,10 +94,16 @@ class SceneCanvas {
   }
 
   tiles({ at: [x, y], columns, pitch, side, codes, key }, _, colours) {
-    const fills = key.map(([colour]) => colours[colour]);
-    codes.forEach((code, i) => {
-      const [column, row] = [i % columns, Math.floor(i / columns)];
-      this.surface.rect(x + column * pitch, y + row * pitch, side, side, fills[code]);
+    const { context, scale } = this.surface;
+    const snap = (value) => Math.round(value * scale) / scale; // to whole device pixels
+    const size = Math.max(snap(side), side < pitch ? 0 : Math.ceil(side * scale) / scale);
+    key.forEach(([colour], wanted) => {
+      context.fillStyle = colours[colour];
+      codes.forEach((code, i) => {
+        if (code !== wanted) return;
+        const [column, row] = [i % columns, Math.floor(i / columns)];
+        context.fillRect(snap(x + column * pitch), snap(y + row * pitch), size, size);
+      });
     });
   }
 

@@ -12,9 +12,9 @@ function treeRow({ depth, label, site, note, current, gap }) {
   return h("li", attributes, text, note && h("span.ipu-iteration", note));
 }
 
-function watchPanel(view, { label, note, table }) {
+function watchParts(view, { label, note, table }) {
   const heading = h("div.ipu-row", h("span.ipu-heading", label), h("span.ipu-note", note));
-  return h("div.ipu-watch", { "data-watch": label }, heading, valueTable(view, table, label));
+  return [heading, valueTable(view, table, label)];
 }
 
 function mount(view) {
@@ -22,15 +22,20 @@ function mount(view) {
   const tiles = new SceneCanvas(view, "tiles");
   const [watches, watchNote, moves] = [h("div.ipu-columns"), h("div.ipu-note"), h("div.ipu-moves")];
   const controls = new Controls(view, (frame) => {
-    fill(tree, frame.tree.map(treeRow));
-    const beside = view.width - TREE_WIDTH - 24;
-    const room = beside >= 0.8 * frame.scene.width ? beside : view.width;
+    refill(tree, frame.tree, () => frame.tree.map(treeRow));
+    const beside = view.paintedWidth - TREE_WIDTH - 24;
+    const room = beside >= 0.8 * frame.scene.width ? beside : view.paintedWidth;
     tiles.show(frame.scene, Math.min(room, frame.scene.width));
-    fill(watches, frame.watches.map((watch) => watchPanel(view, watch)));
-    fill(watchNote, frame.watches.length > 0 && frame.watch_note);
+    frame.watches.forEach((watch, i) => {
+      const panel = watches.children[i] ?? watches.appendChild(h("div.ipu-watch"));
+      panel.dataset.watch = watch.label;
+      panel.classList.toggle("ipu-lit", watch.table.changed.some(Boolean));
+      refill(panel, [watch, view.themeName()], () => watchParts(view, watch));
+    });
+    refill(watchNote, frame.watch_note, () => frame.watches.length > 0 && frame.watch_note);
     const { headings, rows, more } = frame.moves;
     const rest = more > 0 && h("div.ipu-note", `and ${commas(more)} more`);
-    fill(moves, rows.length > 0 && dataTable(headings, rows), rest);
+    refill(moves, frame.moves, () => [rows.length > 0 && dataTable(headings, rows), rest]);
   });
   const middle = h("div.ipu-columns", tree, tiles.element);
   const { bar, caption, failure, printed } = controls;

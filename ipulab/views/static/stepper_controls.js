@@ -54,6 +54,13 @@ class Film {
   }
 }
 
+/** Fill an element from `build()`, unless it shows `source` already. New elements are slow. */
+function refill(element, source, build) {
+  const key = JSON.stringify(source);
+  if (element.shown !== key) fill(element, build());
+  element.shown = key;
+}
+
 class Controls {
   /** `draw(frame, steppedOn)` paints the view's own part of a frame. */
   constructor(view, draw) {
@@ -144,7 +151,9 @@ class Controls {
     this.enable([this.next, this.play], !atEnd);
 
     const known = film.last != null && !film.failure;
-    const phases = known ? `${commas(position)} of ${quantity(film.last, "phases")}` : quantity(position, "phases");
+    const phases = known
+      ? `${commas(position)} of ${quantity(film.last, "phases")}`
+      : quantity(position, "phases");
     this.progress.textContent = `${phases} done`;
     this.scrubber.show(position, film.scrubberEnd(position), this.progress.textContent);
     const colour = view.theme[frame.colour];
@@ -153,11 +162,11 @@ class Controls {
     fill(this.caption, facts, h("div.ipu-sentence", caption));
     this.caption.style.borderLeftColor = colour;
     this.showFailure(frame);
-    this.showPrinted(frame.printed);
+    refill(this.printed, frame.printed, () => this.printedLines(frame.printed));
     this.draw(frame, steppedOn);
     view.say(`${this.progress.textContent}. ${caption}`);
     view.mark({ position, kind, phase: name });
-    if (this.cutShort) view.report("This file holds no more of the run. The notebook has the rest.");
+    if (this.cutShort) view.report("This file holds no more of the run. A notebook has the rest.");
     this.cutShort = false;
   }
 
@@ -180,12 +189,13 @@ class Controls {
     if (this.failure.textContent !== text) this.failure.textContent = text;
   }
 
-  showPrinted({ lines, new: fresh, total: all }) {
-    if (!all) return fill(this.printed);
-    const rows = lines.map((line, i) => h(i < lines.length - fresh ? "div" : "div.ipu-fresh", line || " "));
-    const box = h("div.ipu-printed.ipu-mono", { tabindex: 0, role: "group", "aria-label": "Printed" }, rows);
-    const cut = all > lines.length && h("span.ipu-note", `the last ${lines.length} of ${commas(all)} lines`);
-    fill(this.printed, h("div.ipu-row", h("span.ipu-heading", "Printed"), cut), box);
-    box.scrollTop = box.scrollHeight;
+  printedLines({ lines, new: fresh, total: all }) {
+    if (!all) return [];
+    const row = (line, i) => h(i < lines.length - fresh ? "div" : "div.ipu-fresh", line || " ");
+    const attributes = { tabindex: 0, role: "group", "aria-label": "Printed" };
+    const box = h("div.ipu-printed.ipu-mono", attributes, h("div", lines.map(row)));
+    const share = `the last ${lines.length} of ${commas(all)} lines`;
+    const cut = all > lines.length && h("span.ipu-note", share);
+    return [h("div.ipu-row", h("span.ipu-heading", "Printed"), cut), box];
   }
 }
