@@ -6,6 +6,7 @@ import functools
 import io
 import itertools
 import linecache
+import marshal
 import pickle
 import threading
 import types
@@ -199,6 +200,7 @@ def _pack(value: Any) -> bytes:
         def reducer_override(self, item: Any) -> Any:
             if isinstance(item, types.CodeType):
                 sources[item.co_filename] = linecache.getlines(item.co_filename)
+                return marshal.loads, (marshal.dumps(item),)  # cloudpickle would drop the file name
             return super().reducer_override(item)
 
     stream = io.BytesIO()

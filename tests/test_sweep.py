@@ -140,9 +140,16 @@ def check(executor):
         assert remote["pid"] != os.getpid()
 
     def ir_of(vertex):
-        return vertex.llvm_ir()
+        class Inner(ipu.Vertex):
+            x: ipu.Output[int]
 
-    scale, increment = ipu.sweep(ir_of, {"vertex": [Scale, Increment[int]]}, executor)
+            def compute(self):
+                self.x = 1
+
+        return (vertex or Inner).llvm_ir()
+
+    scale, increment, inner = ipu.sweep(ir_of, {"vertex": [Scale, Increment[int], None]}, executor)
+    assert "__runCodelet_Inner" in inner["result"]
     assert "__runCodelet_Scale" in scale["result"]
     assert "__runCodelet_Increment" in increment["result"]
 """

@@ -45,13 +45,16 @@ def grade_folder(folder: Path, output: Path | None, limits: Limits) -> None:
     # The byte-order mark makes Excel read accented names as UTF-8.
     with output.open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
         table = csv.writer(file)
-        table.writerow(["notebook", "total", *puzzles, "problems"])
+        table.writerow(["notebook", "passed", *puzzles, "other_passes", "problems"])
         for number, path in enumerate(notebooks, 1):
             name = path.relative_to(root).as_posix()
             result = grade_notebook(path, limits)
             marks = [int(result.marks[p]) if p in result.marks else "" for p in puzzles]
             total, problems = marks.count(1), _summary(result.problems)
-            table.writerow([_as_text(name), total, *marks, _as_text(problems)])
+            others = " ".join(
+                p for p, passed in result.marks.items() if passed and p not in puzzles
+            )
+            table.writerow([_as_text(name), total, *marks, _as_text(others), _as_text(problems)])
             file.flush()
             line = f"[{number}/{len(notebooks)}] {name}: {total} passed. {problems}".rstrip()
             print("".join(c if c.isprintable() else "?" for c in line), flush=True)

@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import pytest
 
@@ -25,7 +26,9 @@ def mark(name, passed=True):
 
 def read_rows(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+        table = csv.DictReader(file)
+        assert len(set(table.fieldnames)) == len(table.fieldnames), "a puzzle hides a column"
+        return list(table)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +92,8 @@ def test_a_damaged_file_is_reported(tmp_path, content):
 
 def test_a_class_gets_a_row_for_each_notebook(tmp_path):
     first, second, third = course.puzzle_names()[:3]
-    write_notebook(tmp_path / "Zoë" / "01.ipynb", COURSE, mark(first), mark(second, False))
+    cells = [mark(first), mark(second, False), mark("own"), mark("own_too", False)]
+    write_notebook(tmp_path / "Zoë" / "01.ipynb", COURSE, *cells)
     write_notebook(tmp_path / "Zoë" / ".ipynb_checkpoints" / "01-checkpoint.ipynb", "1")
     write_notebook(tmp_path / "__MACOSX" / "01.ipynb", "1")
     for name in ("=1+1", "+a", "-a", "@a"):
@@ -100,9 +104,10 @@ def test_a_class_gets_a_row_for_each_notebook(tmp_path):
 
     rows = {row["notebook"]: row for row in read_rows(tmp_path / "marks-2.csv")}
     zoe = rows.pop("Zoë/01.ipynb")
-    assert [zoe[c] for c in ("total", first, second, third, "problems")] == ["1", "1", "0", "", ""]
+    assert [zoe[c] for c in ("passed", first, second, third, "problems")] == ["1", "1", "0", "", ""]
+    assert zoe["other_passes"] == "own"
     assert set(rows) == {"'=1+1.ipynb", "'+a.ipynb", "'-a.ipynb", "'@a.ipynb"}
-    assert all(row["total"] == "0" for row in rows.values())
+    assert all(row["passed"] == "0" for row in rows.values())
     assert (tmp_path / "marks.csv").read_text() == "the lecturer's own"
 
 
@@ -117,3 +122,18 @@ def test_mistakes_on_the_command_line_are_named(tmp_path, capsys):
     with pytest.raises(SystemExit):
         main(["grade", str(tmp_path), "--time-limit", "nan"])
     assert "not a number above 0" in capsys.readouterr().err
+
+
+def test_the_real_course_is_marked_around_a_failing_cell(tmp_path):
+    path = write_notebook(
+        tmp_path / "a.ipynb",
+        (Path(__file__).parents[2] / "solutions/lesson_01.py").read_text(encoding="utf-8"),
+        "from ipulab import course",
+        "course.check('add_ten', add_ten)",
+        "course.check('misspelt', row_sums)",
+        "course.check('row_sums', lambda graph, program, x, out: None)",
+    )
+    assert main(["grade", str(path), "-o", str(tmp_path / "out.csv")]) == 0
+    [row] = read_rows(tmp_path / "out.csv")
+    assert (row["passed"], row["add_ten"], row["row_sums"]) == ("1", "1", "0")
+    assert row["problems"].startswith("cell 4 raised")
