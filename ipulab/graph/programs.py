@@ -47,6 +47,8 @@ def program_argument(value: Any, what: str) -> Program:
         remedy = "Wrap it: Execute(compute_set)."
     elif isinstance(value, list | tuple):
         remedy = "Wrap it: Sequence(programs)."
+    elif isinstance(value, Tensor) or value is None:
+        remedy += " The calls of ipulab.ops add themselves to the Sequence that they are given."
     raise refuse(f"{what} is {shown(value)}, which is not a program.", remedy)
 
 
