@@ -74,18 +74,20 @@ class Compare(View):
         a, b = self._profiles
         names = [name if len(name) == 1 else f"'{name}'" for name in self._names]
         text = f"By estimated time, {_verdict([a.seconds, b.seconds], names)}."
-        hosts = [cycles_by_look(profile)["host"] for profile in (a, b)]
-        if any(
-            host > 0.1 * profile.total_cycles for host, profile in zip(hosts, (a, b), strict=True)
-        ):
-            rest = [
-                (profile.total_cycles - host) / profile.target.tile_clock_frequency
-                for host, profile in zip(hosts, (a, b), strict=True)
-            ]
+        for bars in self._bars()[1:]:
+            clocks = (profile.target.tile_clock_frequency for profile in (a, b))
+            rest = [sum(bar.values()) / clock for bar, clock in zip(bars, clocks, strict=True)]
             text += f" Without host phases, {_verdict(rest, names)}."
         if a.target.tile_clock_frequency != b.target.tile_clock_frequency:
             text += " Their clocks differ, so their cycles are not equally long."
         return text
+
+    def _bars(self) -> list[list[dict[str, int]]]:
+        """A pair of bars, and a second without the host phases if those would hide the rest."""
+        whole = [cycles_by_look(profile) for profile in self._profiles]
+        if all(bar["host"] <= 0.1 * sum(bar.values()) for bar in whole):
+            return [whole]
+        return [whole, [bar | {"host": 0} for bar in whole]]
 
     def _table(self) -> dict[str, Any]:
         columns = []
@@ -118,8 +120,6 @@ class Compare(View):
         runs = [
             {
                 "name": name,
-                "total": profile.total_cycles,
-                "cycles": cycles_by_look(profile),
                 "layout": tile_layout(profile.target)._asdict(),
                 "cards": cards[side] if cards else None,
                 "metrics": {
@@ -130,11 +130,23 @@ class Compare(View):
                 zip(self._names, self._profiles, self._metrics, strict=True)
             )
         ]
-        return {"verdict": self._describe(), "runs": runs, "table": self._table(), "looks": LOOKS}
+        return {
+            "verdict": self._describe(),
+            "bars": self._bars(),
+            "runs": runs,
+            "table": self._table(),
+            "looks": LOOKS,
+        }
 
     def _draw(self, sheet: Sheet) -> None:
         sheet.paragraph(self._describe(), bold=True, max_lines=3)
-        self._draw_bars(sheet)
+        whole, *without_host = self._bars()
+        self._draw_bars(sheet, whole)
+        for bars in without_host:
+            sheet.note("Without host phases:")
+            self._draw_bars(sheet, bars)
+        seen = [look for look in whole[0] if any(bar[look] for bar in whole)]
+        sheet.legend([(getattr(sheet.theme, look), LOOKS[look]) for look in seen])
         sheet.data_tables([self._table()])
         theme, cards = sheet.theme, self._cards()
         metrics = [each[self.metric] for each in self._metrics]
@@ -155,10 +167,10 @@ class Compare(View):
         sheet.left, sheet.right, sheet.y = left, right, bottom
         sheet.heat_legend(highest, metrics[0].unit)
 
-    def _draw_bars(self, sheet: Sheet) -> None:
-        theme, parts = sheet.theme, [cycles_by_look(profile) for profile in self._profiles]
+    def _draw_bars(self, sheet: Sheet, parts: list[dict[str, int]]) -> None:
+        theme = sheet.theme
         gutter = min(180, max(text_width(name[:200]) for name in self._names) + 1)
-        longest = max(1, *(profile.total_cycles for profile in self._profiles))
+        longest = max(1, *(sum(cycles.values()) for cycles in parts))
         scale = (sheet.width - gutter - 20 - text_width(f"{longest:,} cycles")) / longest
         for name, cycles in zip(self._names, parts, strict=True):
             x, y = sheet.left + gutter + 10, sheet.y + 12
@@ -178,5 +190,3 @@ class Compare(View):
                 x += spent * scale
             sheet.text(x + 8, y, f"{sum(cycles.values()):,} cycles")
             sheet.y += 30
-        seen = [look for look in parts[0] if any(cycles[look] for cycles in parts)]
-        sheet.legend([(getattr(theme, look), LOOKS[look]) for look in seen])

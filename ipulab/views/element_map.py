@@ -52,7 +52,10 @@ def element_map(
         notes = [f"One tile's part is too thin to draw, so each colour stands for {whose}."]
     notes += ["Grey elements are unmapped."] * bool((owners == -1).any())
     notes += [f"The {len(OWNERS)} colours repeat."] * (len(np.unique(used // group)) > len(OWNERS))
-    notes += [f"Sampled: 1 row in {steps[0]}, 1 column in {steps[1]}."] * bool(steps.max() > 1)
+    sampled = [
+        f"1 {axis} in {n}" for axis, n in zip(("row", "column"), steps, strict=True) if n > 1
+    ]
+    notes += [f"Only {' and '.join(sampled)} is drawn."] * bool(sampled)
     return {
         "shape": list(shape),
         "size": size,
@@ -65,7 +68,6 @@ def element_map(
         "owners": owners,
         "group": group,
         "labels": _labels(owners, *cell),
-        "prefix": "t" * bool(cell[1] >= text_width(f"t{owners.max(initial=0)}", 11) + 4),
         "row_ticks": row_ticks,
         "column_ticks": [(k, str(column[k])) for k in _spaced(len(column), cell[1], room) if shape],
         "note": " ".join(notes),
@@ -92,20 +94,23 @@ def _spaced(count: int, pitch: float, room: float) -> range:
 
 
 def _labels(owners: np.ndarray, height: float, width: float) -> list[tuple[float, float, int]]:
-    """(row, column, tile) for each tile number that has room: on every cell, or on each block."""
-    if owners.size and height >= 16 and width >= text_width(str(owners.max()), 11) + 4:
-        return [
-            (r + 0.5, c + 0.5, int(tile)) for (r, c), tile in np.ndenumerate(owners) if tile >= 0
-        ]
+    """(row, column, tile) for each label that has room: on every cell, or else on each block."""
+    if owners.size and height >= 16 and width >= text_width(f"t{owners.max()}", 11) + 2:
+        cells = np.ndenumerate(owners)
+        return [(row + 0.5, column + 0.5, int(tile)) for (row, column), tile in cells if tile >= 0]
     labels: list[tuple[float, float, int]] = []
     tiles, counts = np.unique(owners, return_counts=True)
-    for tile in tiles[(tiles >= 0) & (counts * height * width >= 150)].tolist():
-        rows, columns = np.nonzero(owners == tile)
-        row, column = (np.min(a) / 2 + np.max(a) / 2 + 0.5 for a in (rows, columns))
-        reach_down, reach_across = 5.5 / height, (text_width(str(tile), 11) / 2 + 1) / width
-        top, left = math.floor(row - reach_down), math.floor(column - reach_across)
-        bottom, right = math.ceil(row + reach_down), math.ceil(column + reach_across)
-        if min(top, left) >= 0 and (owners[top:bottom, left:right] == tile).all():
+    for tile in tiles[(tiles >= 0) & (counts * height * width >= 200)].tolist():
+        # The middle of the rows in which the tile has most.
+        per_row = (owners == tile).sum(axis=1)
+        rows = np.flatnonzero(per_row == per_row.max())
+        columns = np.flatnonzero(owners[rows[len(rows) // 2]] == tile)
+        row, column = (float(np.median(places)) + 0.5 for places in (rows, columns))
+        down, across = 5 / height, text_width(f"t{tile}", 11) / 2 / width
+        top, left = math.floor(row - down + 0.1), math.floor(column - across)
+        bottom, right = math.ceil(row + down - 0.1), math.ceil(column + across)
+        inside = min(top, left) >= 0 and bottom <= len(owners) and right <= owners.shape[1]
+        if inside and (owners[top:bottom, left:right] == tile).all():
             labels.append((row, column, tile))
     return labels
 
@@ -129,16 +134,13 @@ def draw_element_map(sheet: Sheet, elements: dict[str, Any], chosen: int | None)
         )
     else:
         sheet.image(left, top, width * owners.shape[1], height * owners.shape[0], rgb)
+    labels_every_cell = len(elements["labels"]) == (owners >= 0).sum()
     for row, column, tile in elements["labels"]:
-        ink = ink_on(rgb[int(row), int(column)])
-        sheet.text(
-            left + column * width,
-            top + row * height,
-            f"{elements['prefix']}{tile}",
-            size=11,
-            colour=ink,
-            align="center",
-        )
+        x, y, fill = left + column * width, top + row * height, rgb[int(row), int(column)]
+        if min(height, width) >= 6 and not labels_every_cell:  # cover the grid lines behind it
+            room, tall = text_width(f"t{tile}", 11) + 6, np.clip(height, 10, 18)
+            sheet.box(x - room / 2, y - tall / 2, room, tall, fill)
+        sheet.text(x, y, f"t{tile}", size=11, colour=ink_on(fill), align="center")
     muted: dict[str, Any] = {"size": 10, "colour": theme.muted}
     for row, label in elements["row_ticks"]:
         sheet.text(left - 5, top + (row + 0.5) * height, label, align="right", **muted)

@@ -11,6 +11,7 @@ import numpy as np
 if TYPE_CHECKING:
     from ipulab.machine.target import Target
 
+_CHARACTERS_ACROSS = 124  # of a table of values
 GAP = -1  # in a list of row or column indices: some were left out here
 
 
@@ -92,6 +93,10 @@ def value_table(
     gaps = ((row == GAP) | (column == GAP)).ravel()
     index[gaps | (index >= values.size)] = GAP
     texts = format_values(values.flat[index])
+    room = max(4, _CHARACTERS_ACROSS // (max(map(len, texts), default=0) + 2))
+    if len(columns) > room:  # long numbers: fewer columns, not smaller type
+        room = room if len(shape) > 1 else 2 ** int(math.log2(room))
+        return value_table(values, owners, changed, max_rows=max_rows, max_columns=room)
 
     def row_label(row: int) -> str:
         if len(shape) < 2:

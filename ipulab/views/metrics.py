@@ -33,11 +33,11 @@ class Metric(NamedTuple):
             return f"{self.meaning}: {quantity(most, self.unit)} on {where}."
         if values.min() == most:
             return f"{self.meaning}: {quantity(most, self.unit)} on each of {where}."
-        imbalance = most / values.mean()
-        return (
-            f"{self.meaning}: {values.min():,} to {quantity(most, self.unit)} on {where}. "
-            f"Tile {tiles[values.argmax()]} has the most, {imbalance:,.2f} times their mean."
-        )
+        text = f"{self.meaning}: {values.min():,} to {quantity(most, self.unit)} on {where}."
+        imbalance, busiest = most / values.mean(), tiles[values.argmax()]
+        if imbalance < 1.02:
+            return text
+        return f"{text} Tile {busiest} has the most, {imbalance:,.2f} times their mean."
 
 
 def metrics_of(contents: Contents, memory: Any = None, profile: Any = None) -> dict[str, Metric]:

@@ -60,9 +60,7 @@ class Movements:
     @classmethod
     def of_phase(cls, phase: Phase) -> Movements:
         rows = phase.transfers
-        source, destination, nbytes, cause = (
-            rows[name].astype(np.int64) for name in ("source", "destination", "bytes", "cause")
-        )
+        source, destination, nbytes, cause = rows.source, rows.destination, rows.bytes, rows.cause
         senders = np.flatnonzero(phase.bytes_sent) if phase.role == "lookup" else source[:0]
         return cls(
             look_of(phase),
@@ -114,8 +112,10 @@ class Movements:
     @cached_property
     def pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Source, destination and bytes, with the causes added together."""
-        key, nbytes = _summed((self.source + 1) << 32 | (self.destination + 1), self.bytes)
-        return (key >> 32) - 1, (key & 0xFFFFFFFF) - 1, nbytes
+        key, nbytes = _summed(
+            (self.source + np.int64(1)) << 32 | (self.destination + 1), self.bytes
+        )
+        return (key >> 32).astype(np.int32) - 1, key.astype(np.int32) - 1, nbytes
 
     @cached_property
     def _ends(self) -> tuple[np.ndarray, np.ndarray]:

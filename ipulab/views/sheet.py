@@ -23,7 +23,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from numpy.typing import ArrayLike
 
-from ipulab.views.grids import TileLayout, cards_across, compact
+from ipulab.views.grids import TileLayout, cards_across, compact, quantity
 from ipulab.views.palette import Theme, ink_on
 
 WIDTH = 860
@@ -262,7 +262,7 @@ class Sheet:
         if top > 0:
             x += 6 + self.text(x, middle, "0")
             self.image(x, self.y + 3, 120, 12, self.theme.heat_rgb([np.arange(1, 65)], 64))
-            self.text(x + 126, middle, f"{top:,.0f} {unit}", max_width=self.right - x - 126)
+            self.text(x + 126, middle, quantity(top, unit), max_width=self.right - x - 126)
         self.y += 24
 
     def tile_grid(

@@ -6,6 +6,7 @@ level above it sums `FAN` times as many, so a picture of any stretch needs only 
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,6 +106,7 @@ class Rows:
 class Strip:
     def __init__(self, profile: Profile, rows: Rows, fold: bool, shorten_host: bool) -> None:
         self._profile, self._record, self._rows = profile, profile._record, rows
+        self._recent: dict[tuple[int, int], dict[str, Any]] = {}
         log = self._record.log
         folds = _folds(profile) if fold else []
         end = max([len(log), *(each.stop for each in folds)])
@@ -120,8 +122,8 @@ class Strip:
             zip(np.searchsorted(self.phase, fold_firsts).tolist(), folds, strict=True)
         )
         self.is_fold = np.isin(self.phase, fold_firsts)
-        self.starts = np.array([*map(self._start_of, self.phase[-1:]), profile.total_cycles])
-        self.starts = np.append(log["start"][self.phase[:-1]], self.starts)
+        last = [*map(self._start_of, self.phase[-1:]), profile.total_cycles]
+        self.starts = np.append(log["start"][self.phase[:-1]], last)
         self.cycles = np.diff(self.starts)
 
         # A fold or a shortened host phase is drawn a few per cent wide, however long it lasted.
@@ -146,6 +148,7 @@ class Strip:
             return np.arange(len(self.phase) + 1.0)
         return np.append(0.0, np.cumsum(self.widths))
 
+    @cached_property
     def bands(self) -> dict[str, Any]:
         """The loops and Blocks in sight: each one's items, lane, and place in `labels`."""
         spans, outline = self._record.spans, self._profile.outline
@@ -177,6 +180,8 @@ class Strip:
             notes.append(
                 f"From phase {untimed[0]:,}, every tile's compute is drawn as the slowest's."
             )
+        if len(self.folds) > 8:  # then each is too narrow for its label
+            notes.append(f"{len(self.folds):,} loops are folded after two iterations.")
         if any(fold.first >= len(self._record.log) for fold in self.folds.values()):
             notes.append(truncation_note(self._profile))
         return " ".join(notes)
@@ -188,7 +193,7 @@ class Strip:
             "is_short": self.is_short,
             "short_width": self.short_width,
             "folds": {item: (fold.label, fold.meaning) for item, fold in self.folds.items()},
-            "bands": self.bands(),
+            "bands": self.bands,
         }
 
     def windows(self, first: int, stop: int) -> list[tuple[int, int]]:
@@ -205,6 +210,12 @@ class Strip:
         That is the mean of the row's tiles, and the rest of the width is waiting. Level 0 also has
         `phases`, and each row's `slowest` tile and the cycles for which that one is `busy`.
         """
+        if (level, number) not in self._recent:  # the figure and the widget want the same ones
+            self._recent = dict(list(self._recent.items())[-4:])
+            self._recent[level, number] = self._window(level, number)
+        return self._recent[level, number]
+
+    def _window(self, level: int, number: int) -> dict[str, Any]:
         group = FAN**level
         items = np.arange(len(self.phase))[number * COLUMNS * group :][: COLUMNS * group]
         column, folded = (items - items[0]) // group, self.is_fold[items]

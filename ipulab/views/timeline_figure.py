@@ -108,7 +108,7 @@ class TimelineFigure:
 
     def _draw_bands(self, sheet: Sheet) -> None:
         """Neighbours that are each too narrow to see are drawn as one."""
-        bands, theme = self._strip.bands(), sheet.theme
+        bands, theme = self._strip.bands, sheet.theme
         starts, ends = (self._x(self._edges[bands[end]]) for end in ("first", "stop"))
         for lane in range(bands["lanes"]):
             seen = (bands["lane"] == lane) & (ends > starts)
@@ -123,7 +123,7 @@ class TimelineFigure:
                 )
                 sheet.box(x, y, width, _LANE - 3, theme.panel, stroke=theme.rule)
                 names = [bands["labels"][k]["text"] for k in np.unique(labels[run])[:4]]
-                text = ", ".join(names) + f" ({len(run):,} in all)" * (len(run) > 1)
+                text = ", ".join(dict.fromkeys(names)) + f" ({len(run):,} in all)" * (len(run) > 1)
                 if width > 36:
                     sheet.text(x + 5, y + 8.5, text, size=11, max_width=width - 9)
         sheet.y += _LANE * bands["lanes"]
@@ -173,7 +173,8 @@ class TimelineFigure:
             offset = strip.starts[first] - edges[first]
             low, high = max(edges[first], self._from) + offset, min(edges[stop], self._to) + offset
             cycles = list(range(math.ceil(low / step) * step, math.floor(high) + 1, step))
-            ticks += [(cycle - offset, cycle) for cycle in [int(strip.starts[first]), *cycles]]
+            ticks.append((edges[first], int(strip.starts[first])))
+            ticks += [(cycle - offset, cycle) for cycle in cycles]
         return ticks
 
     def _draw_axis(self, sheet: Sheet) -> None:

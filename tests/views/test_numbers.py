@@ -200,8 +200,10 @@ def test_compare_ranks_by_time_when_the_clocks_differ():
 
 def test_compares_bars_add_up_to_each_run():
     profiles = programs.suffix_sums().profile, programs.dawdling().profile
-    for run, profile in zip(views.Compare(*profiles)._data()["runs"], profiles, strict=True):
-        assert sum(run["cycles"].values()) == profile.total_cycles
+    whole, without_host = views.Compare(*profiles)._data()["bars"]
+    assert [sum(bar.values()) for bar in whole] == [profile.total_cycles for profile in profiles]
+    on_tiles = sum(phase.cycles for phase in profiles[0].phases if phase.kind != "host")
+    assert sum(without_host[0].values()) == on_tiles
 
 
 @pytest.mark.parametrize(
@@ -221,4 +223,6 @@ def test_a_view_of_100000_phases_opens_with_under_2_mb(make, run):
     view = make(profile)
     picture = view._repr_mimebundle_()[0]["image/png"]
     state = view.get_state()
-    assert len(picture) + len(state.pop("_packed")) + len(repr(state)) < 2_000_000
+    size = len(picture) + len(state.pop("_packed")) + len(repr(state))
+    print(f"{type(view).__name__} opens with {size:,} bytes")
+    assert size < 2_000_000

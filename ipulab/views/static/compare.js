@@ -1,10 +1,11 @@
 // Compare. Both runs share the scale of the bars and of the heatmaps, and one hovered tile.
 
 function mount(view) {
-  const { verdict, runs, table, looks } = view.data;
+  const { verdict, bars, runs, table, looks } = view.data;
   const options = Object.entries(runs[0].metrics).map(([name, metric]) => [name, metric.label]);
   const metricButtons = segmented("Metric", options, (metric) => view.set({ metric }));
-  const [bars, barKey, heatKey] = [new Surface(view, "time"), h("div"), h("div")];
+  const barSurfaces = bars.map((_, k) => new Surface(view, `time-${k}`));
+  const [barKey, heatKey] = [h("div"), h("div")];
   const sides = runs.map((run, k) => {
     const [surface, sentence] = [new Surface(view, `tiles-${k}`), h("div.ipu-note")];
     const element = h("div.ipu-stack", h("div.ipu-heading", run.name), surface.element, sentence);
@@ -13,7 +14,10 @@ function mount(view) {
   fill(
     view.body,
     h("div.ipu-heading", verdict),
-    bars.element,
+    barSurfaces.map((surface, k) => [
+      k > 0 && h("div.ipu-note", "Without host phases:"),
+      surface.element,
+    ]),
     barKey,
     h("div.ipu-scroll", dataTable(table.headings, table.rows)),
     metricButtons,
@@ -24,42 +28,42 @@ function mount(view) {
     heatKey,
   );
 
-  let segments = [];
   let [hovered, top] = [null, 0];
   const metricOf = (run) => run.metrics[view.get("metric")];
 
-  function drawBars() {
+  /** One pair of bars, on one scale. */
+  function drawBars(surface, pair) {
     const { theme, width } = view;
-    const gutter = Math.min(
-      180,
-      width / 4,
-      Math.max(...runs.map((run) => bars.measure(run.name))) + 1,
-    );
-    const longest = Math.max(1, ...runs.map((run) => run.total));
-    const scale = (width - gutter - 20 - bars.measure(quantity(longest, "cycles"))) / longest;
-    bars.begin(
-      width,
-      54,
-      runs.map((run) => `${run.name}: ${quantity(run.total, "cycles")}`).join(". "),
-    );
-    segments = [];
-    runs.forEach((run, row) => {
+    const widest = Math.max(...runs.map((run) => surface.measure(run.name)));
+    const gutter = Math.min(180, width / 4, widest + 1);
+    const sums = pair.map((bar) => total(Object.values(bar)));
+    const longest = Math.max(1, ...sums);
+    const scale = (width - gutter - 20 - surface.measure(quantity(longest, "cycles"))) / longest;
+    const label = runs.map((run, row) => `${run.name}: ${quantity(sums[row], "cycles")}`);
+    const segments = [];
+    surface.begin(width, 54, label.join(". "));
+    pair.forEach((bar, row) => {
       const y = 30 * row + 12;
       let x = gutter + 10;
-      bars.text(gutter, y, run.name, { align: "right", maxWidth: gutter });
-      for (const [look, cycles] of Object.entries(run.cycles)) {
-        const [length, style] = [
-          cycles * scale,
-          { size: 11, colour: inkOn(theme[look]), align: "center" },
-        ];
-        bars.rect(x, y - 12, length, 24, theme[look]);
-        if (length > 44) bars.text(x + length / 2, y, compact(cycles), style);
-        segments.push({ run, row, look, cycles, from: x, to: (x += length) });
+      surface.text(gutter, y, runs[row].name, { align: "right", maxWidth: gutter });
+      for (const [look, cycles] of Object.entries(bar)) {
+        const [length, colour] = [cycles * scale, theme[look]];
+        const style = { size: 11, colour: inkOn(colour), align: "center" };
+        surface.rect(x, y - 12, length, 24, colour);
+        if (length > 44) surface.text(x + length / 2, y, compact(cycles), style);
+        segments.push({ row, look, cycles, from: x, to: x + length });
+        x += length;
       }
-      bars.text(x + 8, y, quantity(run.total, "cycles"));
+      surface.text(x + 8, y, quantity(sums[row], "cycles"));
     });
-    const seen = Object.keys(looks).filter((look) => runs.some((run) => run.cycles[look]));
-    fill(barKey, legend(seen.map((look) => [theme[look], looks[look]])));
+    surface.track({
+      find: (x, y) =>
+        segments.find(({ row, from, to }) => row === Math.floor(y / 30) && from <= x && x < to),
+      tip: ({ row, look, cycles }) => [
+        runs[row].name,
+        `${looks[look]}: ${quantity(cycles, "cycles")}, ${Math.round((100 * cycles) / sums[row])}%`,
+      ],
+    });
   }
 
   function drawTiles() {
@@ -83,14 +87,6 @@ function mount(view) {
     }
   }
 
-  bars.track({
-    find: (x, y) =>
-      segments.find(({ row, from, to }) => row === Math.floor(y / 30) && from <= x && x < to),
-    tip: ({ run, look, cycles }) => [
-      run.name,
-      `${looks[look]}: ${quantity(cycles, "cycles")}, ${Math.round((100 * cycles) / run.total)}% of the run`,
-    ],
-  });
   for (const side of sides) {
     const amount = (run, tile) => {
       const { values, unit } = metricOf(run);
@@ -111,7 +107,9 @@ function mount(view) {
   return function paint() {
     top = Math.max(...runs.map((run) => largest(metricOf(run).values)));
     metricButtons.show(view.get("metric"));
-    drawBars();
+    bars.forEach((pair, k) => drawBars(barSurfaces[k], pair));
+    const seen = Object.keys(looks).filter((look) => bars[0].some((bar) => bar[look]));
+    fill(barKey, legend(seen.map((look) => [view.theme[look], looks[look]])));
     drawTiles();
     fill(heatKey, heatLegend(view.theme, top, metricOf(runs[0]).unit));
     view.mark({ metric: view.get("metric"), top });

@@ -91,7 +91,7 @@ function heatLegend(theme, top, unit) {
   const element = legend([[theme.empty, "none"]]);
   const background = `linear-gradient(to right, ${theme.ramp.join(",")})`;
   const ramp = h("span.ipu-ramp", { style: { background } });
-  if (top > 0) element.append(h("span", "0", ramp, `${commas(top)} ${unit}`));
+  if (top > 0) element.append(h("span", "0", ramp, quantity(top, unit)));
   return element;
 }
 

@@ -10,7 +10,7 @@ class ElementMap {
     this.squeeze = Math.min(1, (width - elements.gutter - 12) / (cellWidth * elements.columns));
     [this.cellHeight, this.cellWidth] = [cellHeight, cellWidth * this.squeeze];
     this.width = elements.size ? elements.gutter + this.cellWidth * elements.columns + 12 : 90;
-    this.height = ElementMap.HEADER + Math.max(16, cellHeight * elements.rows) + 2;
+    this.height = ElementMap.HEADER + Math.max(16, cellHeight * elements.rows) + 6;
   }
 
   /** The top left corner of a cell. */
@@ -55,9 +55,13 @@ class ElementMap {
         if (tile !== -2) surface.rect(x, y, width, height, colourOf(tile));
       }
     }
+    const coverLines = gap && labels.length < owners.filter((tile) => tile >= 0).length;
     for (const [row, column, tile] of this.squeeze > 0.8 ? labels : []) {
       const style = { size: 11, align: "center", colour: inkOn(colourOf(tile)) };
-      surface.text(...this.corner(row, column), this.elements.prefix + tile, style);
+      const [x, y] = this.corner(row, column);
+      const [room, tall] = [surface.measure(`t${tile}`, style) + 6, clamp(this.cellHeight, 10, 18)];
+      if (coverLines) surface.rect(x - room / 2, y - tall / 2, room, tall, colourOf(tile));
+      surface.text(x, y, `t${tile}`, style);
     }
     for (const [row, label] of this.elements.row_ticks) {
       const [x, y] = this.corner(row + 0.5, 0);

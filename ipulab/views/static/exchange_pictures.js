@@ -1,5 +1,5 @@
 // The two pictures of a phase's transfers. Each has `width`, `height`, `draw`, `at` and `locate`.
-// `at` gives {pair, lines}, where a pair is [source, destination]. See movements.py for the numbers.
+// `at` gives {pair, lines}, where a pair is [source, destination]. The numbers: movements.py.
 
 const tileName = (tile) => (tile < 0 ? "host" : `tile ${tile}`);
 const samePair = (a, b) => a != null && b != null && a[0] === b[0] && a[1] === b[1];

@@ -42,7 +42,7 @@ function mount(view) {
 
   const variant = () => [view.get("fold"), view.get("shorten_host")];
 
-  /** The columns in sight. Until the right level arrives, or if a file lacks it, a coarser will do. */
+  /** The columns in sight. While the right level is missing, a coarser will do. */
   function columnsOf(axis, level = 0, fetch = !view.offline) {
     const group = FAN ** level;
     const [size, numItems] = [COLUMNS * group, axis.edges.length - 1];
@@ -73,7 +73,8 @@ function mount(view) {
 
   function lasting(first, stop) {
     const { starts } = chart.axis;
-    return `${quantity(starts[stop] - starts[first], "cycles")}, from cycle ${commas(starts[first])}`;
+    const length = quantity(starts[stop] - starts[first], "cycles");
+    return `${length}, from cycle ${commas(starts[first])}`;
   }
 
   function tip({ band, fold, column, row }) {
@@ -192,7 +193,8 @@ function mount(view) {
     fill(key, legend(view.data.legend.map(([look, words]) => [theme[look], words])));
     const cut = !axis.even && strip.is_short.some((short, k) => short && !strip.folds[k]);
     const host = cut ? "Host phases are drawn shorter than they are. " : "";
-    note.textContent = `${host}${strip.notes} Drag across the chart to zoom. Click a tile to see its workers.`;
+    const hint = "Drag across the chart to zoom. Click a tile to see its workers.";
+    note.textContent = `${host}${strip.notes} ${hint}`;
     view.mark({ items: `${axis.first}:${axis.stop}`, group, tile: tile ?? "", phase: phase ?? "" });
     if (tile == null) {
       view.say(`Cycles ${commas(axis.starts[axis.first])} to ${commas(axis.starts[axis.stop])}`);
