@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import base64
-import io
 import os
 import re
 import sys
@@ -23,7 +21,6 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
-from PIL import Image
 
 from ipulab import course
 
@@ -123,21 +120,9 @@ def tidy(notebook: NotebookNode) -> None:
                 # A progress bar rewrites its line, and ends by blanking it.
                 lines = [line.rpartition("\r")[2] for line in output.text.split("\n")]
                 output.text = "\n".join(lines)
-            data = output.get("data", {})
-            data.pop(WIDGET, None)
+            output.get("data", {}).pop(WIDGET, None)
             output.get("metadata", {}).pop(WIDGET, None)
-            if "image/png" in data:
-                data["image/png"] = _with_palette(data["image/png"])
         cell.outputs = [output for output in cell.outputs if output.get("text", "x").strip()]
-
-
-def _with_palette(png: str) -> str:
-    """The picture in 256 colours, which takes about a third of the space."""
-    picture = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGBA")
-    flat = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
-    packed = io.BytesIO()
-    flat.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(packed, "PNG")
-    return base64.b64encode(packed.getvalue()).decode()
 
 
 def faults(notebook: NotebookNode) -> Iterator[str]:

@@ -27,6 +27,7 @@ def lesson_01(n):
     assert n.profile.bytes_received.sum() == 0
     assert n.crowded.bytes_received.tolist() == [3 * 12, 4, 4, 4]
     assert [p.kind for p in n.crowded.phases].count("exchange") == 2
+    assert np.ptp(n.whole_chip.thread_cycles) < 0.05 * n.whole_chip.thread_cycles.max()
     assert np.array_equal(n.engine.read_tensor(n.peaks), n.table.astype(np.float32).max(axis=1))
 
 
@@ -142,5 +143,7 @@ def lesson_10(n):
     assert n.count_up(esr=True) == pytest.approx(5000, rel=0.05)
     assert n.on_mk1.total_cycles == n.on_mk2.total_cycles
     assert n.on_mk1.seconds < n.on_mk2.seconds
+    with pytest.raises(ipu.OutOfMemoryError):
+        n.scale(n.Scale, (6, 10_000), system="ipu1")
     assert term(n.far, "g") > term(n.near, "g")
     assert term(n.far, "l") > term(n.near, "l")

@@ -1,10 +1,8 @@
 import base64
-import io
 
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
-from PIL import Image
 
 from tools import lessons
 
@@ -34,7 +32,7 @@ def test_regenerating_keeps_the_picture_alone_and_is_repeatable(tmp_path):
     view, progress = nbformat.read(path, as_version=4).cells
     assert [view.id, progress.id] == ids
     assert set(view.outputs[0].data) == {"text/plain", "image/png"}
-    assert Image.open(io.BytesIO(base64.b64decode(view.outputs[0].data["image/png"]))).width > 500
+    assert base64.b64decode(view.outputs[0].data["image/png"]).startswith(b"\x89PNG")
     assert [output.text for output in progress.outputs] == ["done\n"]
 
 
