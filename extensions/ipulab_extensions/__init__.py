@@ -8,5 +8,7 @@ from typing import Any
 def load_ipython_extension(shell: Any) -> None:
     """What `%load_ext ipulab` does."""
     from ipulab_extensions.magics import IPULabMagics
+    from ipulab_extensions.tracebacks import hide_library_frames
 
     shell.register_magics(IPULabMagics)
+    hide_library_frames(shell)

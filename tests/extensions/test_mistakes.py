@@ -189,3 +189,14 @@ def test_debug_lands_on_the_users_line(notebook, monkeypatch, capsys):
     shown = capsys.readouterr().out
     assert "(10)compute()" in shown
     assert "(333, [1.0, 2.0, 3.0])" in shown
+
+
+def test_a_traceback_has_only_the_users_frames_unless_verbose(notebook, capsys):
+    notebook.run(cell("self.out[0] = pick(self.x, 3)"))
+    notebook.error(LAUNCH.format(True))
+    shown = capsys.readouterr().out
+    assert "in pick" in shown
+    assert "engine.py" not in shown
+    notebook.run("%xmode verbose")
+    notebook.error(LAUNCH.format(True))
+    assert "engine.py" in capsys.readouterr().out
