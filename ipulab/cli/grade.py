@@ -74,6 +74,8 @@ def grade_notebook(path: Path, limits: Limits) -> Result:
         reason = str(error).partition("\n")[0][:120]
         result.problems.append(f"not a readable notebook, so save it again from Jupyter ({reason})")
         return result
+    if not cells:
+        result.problems.append("it has no code cells")
 
     seconds_left = limits.notebook_seconds
     while cells:

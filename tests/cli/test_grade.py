@@ -90,6 +90,11 @@ def test_a_damaged_file_is_reported(tmp_path, content):
     assert grade_notebook(path, LIMITS).problems[0].startswith("not a readable notebook")
 
 
+def test_a_notebook_with_no_code_is_reported(tmp_path):
+    path = write_notebook(tmp_path / "a.ipynb", " ")
+    assert grade_notebook(path, LIMITS).problems == ["it has no code cells"]
+
+
 def test_a_class_gets_a_row_for_each_notebook(tmp_path):
     first, second, third = course.puzzle_names()[:3]
     cells = [mark(first), mark(second, False), mark("own"), mark("own_too", False)]
