@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,12 +13,12 @@ from ipulab.graph.contents import contents_of
 from ipulab.graph.programs import Program, Sequence
 from ipulab.graph.runs import Ints, changes, totals
 from ipulab.graph.storage import Variable
+from ipulab.markup import html_table
 
 if TYPE_CHECKING:
     from ipulab.graph.graph import Graph
     from ipulab.graph.tensor import Tensor
 
-_MOST_ROWS = 20
 _MOST_LINES = 60
 
 
@@ -46,7 +46,7 @@ def tensor_html(tensor: Tensor) -> str:
     )
     header = ["type", "shape", "bytes", "on", "elements per tile"]
     hint = "<small>Its values exist in an engine: <code>engine.read_tensor(tensor)</code>.</small>"
-    return _table(f"{'Tensor' if whole else 'A view of'} {tensor.name}", header, [row]) + hint
+    return html_table(f"{'Tensor' if whole else 'A view of'} {tensor.name}", header, [row]) + hint
 
 
 def graph_html(graph: Graph) -> str:
@@ -60,9 +60,11 @@ def graph_html(graph: Graph) -> str:
         for v in contents.vertices
     ]
     title = repr(graph).strip("<>")
-    text = _table(title, ["variable", "type", "shape", "on", "elements per tile"], variables)
+    text = html_table(title, ["variable", "type", "shape", "on", "elements per tile"], variables)
     if vertices:
-        text += _table("", ["compute set", "type", "vertices", "on", "vertices per tile"], vertices)
+        text += html_table(
+            "", ["compute set", "type", "vertices", "on", "vertices per tile"], vertices
+        )
     return text
 
 
@@ -99,23 +101,3 @@ def _placed(tiles: Ints, counts: Ints, size: int) -> list[str]:
         return [where, ""]
     fewest, most = counts.min(), counts.max()
     return [where, f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"]
-
-
-def _table(title: str, header: list[str], rows: list[list[str]]) -> str:
-    def line(tag: str, cells: Iterable[str]) -> str:
-        opening = f'<{tag} style="text-align:left">'
-        return "<tr>" + "".join(f"{opening}{_code(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    shown = rows[:_MOST_ROWS]
-    if len(rows) > len(shown):
-        shown.append([f"and {len(rows) - len(shown):,} more"])
-    body = "".join(line("td", row) for row in shown)
-    return (
-        f'<div><b>{_code(title)}</b><table style="margin-left:0">'
-        f"<thead>{line('th', header)}</thead><tbody>{body}</tbody></table></div>"
-    )
-
-
-def _code(text: str) -> str:
-    """Escaped, and with each dollar sign alone in an element, where MathJax cannot pair it."""
-    return html.escape(text).replace("$", "<span>$</span>")

@@ -20,9 +20,20 @@ from ipulab.machine.systems import (
     TargetType,
 )
 from ipulab.machine.types import FLOAT, HALF, QUARTER_F143, as_type
+from ipulab.markup import html_table
 
 _FORMAT, _VERSION = "ipulab.Target", 1
 _MEMORY_ELEMENT_BYTES = 16 * 1024
+_HEADLINES = (
+    "num_ipus",
+    "tiles_per_ipu",
+    "num_worker_contexts",
+    "bytes_per_tile",
+    "tile_clock_frequency",
+    "exchange_bytes_per_cycle",
+    "exchange_latency_cycles",
+    "max_ipu_sync_delay",
+)
 
 
 class GlobalExchangeConstraint(NamedTuple):
@@ -279,6 +290,11 @@ class Target:
         )
         return f"Target({self.target_system_string!r}{options})"
 
+    def _repr_html_(self) -> str:
+        shown = dict.fromkeys([*_HEADLINES, *self.target_options])
+        rows = [[name, _figure(getattr(self, name)), self.provenance(name)] for name in shown]
+        return html_table(f"Target {self}", ["figure", "value", "provenance"], rows)
+
     def __str__(self) -> str:
         ipus = f"{self.num_ipus} IPUs of " if self.num_ipus > 1 else ""
         what_if = self.target_options.keys() - {"num_ipus", "tiles_per_ipu", "accurate_half"}
@@ -287,6 +303,12 @@ class Target:
             f"{self.tiles_per_ipu:,} tile{'s' * (self.tiles_per_ipu > 1)}, "
             f"{self.bytes_per_tile / 1024:,.0f} KiB each, {self.tile_clock_frequency / 1e9:g} GHz"
         )
+
+
+def _figure(value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    return f"{value:,.0f}" if value == int(value) else f"{value:g}"
 
 
 def _system(name: str) -> dict[str, Any]:

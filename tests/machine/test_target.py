@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -175,3 +176,11 @@ def test_a_figure_without_effect_says_so():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(GraphError, match=message):
         mistake()
+
+
+def test_a_notebook_shows_the_main_figures_and_any_that_were_replaced():
+    text = Target.create_ipu_target("ipu2").replace(memcpy_bytes_per_cycle=2.5)._repr_html_()
+    cells = re.findall(r"<td[^>]*>(.*?)</td>", text)
+    rows = [cells[k : k + 3] for k in range(0, len(cells), 3)]
+    assert ["bytes_per_tile", "638,976", "published"] in rows
+    assert ["memcpy_bytes_per_cycle", "2.5", "assumed"] in rows
