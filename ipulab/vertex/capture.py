@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import collections
 import dataclasses
 import enum
 import functools
@@ -50,6 +51,7 @@ class Routine:
     node: ast.FunctionDef | None  # None if the source cannot be found
     lines: list[str]
     values: dict[str, Any] = dataclasses.field(default_factory=dict)
+    assignments: dict[str, int] = dataclasses.field(default_factory=dict)  # for each variable
     signature: inspect.Signature = dataclasses.field(default_factory=inspect.Signature)
 
 
@@ -152,9 +154,9 @@ class _Freezer:
         self.routines[function] = routine
         if routine.node is not None:
             routine.signature = self._signature(function)
-            local = {*code.co_varnames, *code.co_cellvars}
+            routine.assignments = _assignments(routine.node)
             for path in _dotted_names(routine.node.body):
-                if path.split(".")[0] not in local:
+                if path.split(".")[0] not in routine.assignments:
                     self._look_up(function, path, routine.values)
         return routine
 
@@ -204,6 +206,21 @@ def _global(function: types.FunctionType, name: str) -> Any:
         if name in scope:
             return scope[name]
     return Missing(name, tuple(each for scope in scopes for each in scope if each[:1] != "_"))
+
+
+def _assignments(definition: ast.FunctionDef) -> collections.Counter[str]:
+    """How many places assign each of a function's variables."""
+    names: collections.Counter[str] = collections.Counter()
+    pending: list[ast.AST] = [definition.args, *definition.body]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.arg):
+            names[node.arg] += 1
+        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            names[node.id] += 1
+        elif not isinstance(node, ast.comprehension):
+            pending.extend(ast.iter_child_nodes(node))
+    return names
 
 
 def _dotted_names(nodes: list[Any]) -> Iterator[str]:

@@ -115,7 +115,9 @@ def test_breakpoints_and_tracebacks_are_on_the_users_lines(monkeypatch):
 
     def hook():
         frame = sys._getframe(1)
-        stops.append((frame.f_code.co_name, frame.f_lineno, eval("total, self.x", frame.f_locals)))
+        stops.append(
+            (frame.f_code.co_name, frame.f_lineno, eval("total, self.x", {}, frame.f_locals))
+        )
 
     monkeypatch.setattr(sys, "breakpointhook", hook)
     with pytest.raises(ipu.VertexRuntimeError) as caught:

@@ -65,6 +65,7 @@ BODIES = [
     "for i in range(8): self.y[i] = math.isqrt(self.x[i] ** 9) + math.factorial(self.x[i])",
     "self.n = math.isclose(self.n, 2.1, rel_tol=0.1) + np.iinfo(np.int8).max",
     "t = np.zeros((3, 0), np.int32)\nself.n = len(t[2]) + len(np.zeros(0)) + sum(t[1])",
+    "self.n = sum([config.sum() for config in self.rows]) + config.size",
     "self.x[2:].sort()\nself.y[::2].sort()\nself.rows[2].sort()",
     "t = np.zeros(4, np.int32)\nfor v in self.x: t[v % 4] += 1\nself.y[:4] = t",
     "t = np.zeros((2, 3), np.int32)\nt[1] = KERNEL[0] + KERNEL[1]\nself.n = t[1, self.n] + t.size",

@@ -91,11 +91,7 @@ def _is_element_type(value: Any) -> bool:
 def _callee(scope: Scope, node: ast.expr) -> tuple[Any, list[Any]]:
     """What is called, and the vector that it is a method of, if any."""
     is_method = isinstance(node, ast.Attribute) and node.attr in METHODS
-    if (
-        isinstance(node, ast.Attribute)
-        and is_method
-        and dotted_name(node) not in scope.routine.values
-    ):
+    if isinstance(node, ast.Attribute) and is_method and not scope.is_global(dotted_name(node)):
         owner = expressions.evaluate(scope, node.value)
         if views.is_view(owner) or isinstance(owner, elementwise.Elementwise):
             return {"fill": _fill, "sort": _sort}.get(node.attr) or getattr(np, node.attr), [owner]

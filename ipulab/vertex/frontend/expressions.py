@@ -157,8 +157,8 @@ def _name(scope: Scope, node: ast.Name) -> Any:
 
 
 def _attribute(scope: Scope, node: ast.Attribute) -> Any:
-    path = dotted_name(node)
-    if path in scope.routine.values and path.split(".")[0] not in scope.known:
+    path = dotted_name(node) or ""
+    if scope.is_global(path):
         return host_value(scope, scope.routine.values[path], path)
     owner = evaluate(scope, node.value)
     if owner is not THE_VERTEX:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import ast
-import collections
 import dataclasses
-import functools
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -74,22 +72,6 @@ class Unit:
         return self.origins[key]
 
 
-@functools.lru_cache(maxsize=256)
-def _assignments(definition: ast.FunctionDef) -> collections.Counter[str]:
-    """How many places assign each of a function's variables."""
-    names: collections.Counter[str] = collections.Counter()
-    pending: list[ast.AST] = [definition.args, *definition.body]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.arg):
-            names[node.arg] += 1
-        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            names[node.id] += 1
-        elif not isinstance(node, ast.comprehension):
-            pending.extend(ast.iter_child_nodes(node))
-    return names
-
-
 class Scope:
     """One pass over one call of a function.
 
@@ -104,7 +86,7 @@ class Scope:
         self.node: Any = routine.node  # the syntax being read
         self.path: tuple[Any, ...] = (*caller.path, caller.node) if caller else ()
         self.is_library = routine.name.startswith("_library")
-        self.assignments = _assignments(routine.node)
+        self.assignments = routine.assignments
         self.variables: dict[str, tree.Variable] = {}
         self.known: dict[str, Any] = {}  # names that stand for a constant or a `Static`
         self.assigned: set[str] = set()  # on every path to here
@@ -147,6 +129,10 @@ class Scope:
         quoted += "".join(f"\n  called from {site}" for site in self.place.callers[:2])
         site = Site(self.routine.filename, node.lineno)
         return compile_error(self.unit.name, problem, remedy, site, quoted)
+
+    def is_global(self, path: str | None) -> bool:
+        """Whether a dotted name was captured, and is not hidden by a generator's variable."""
+        return path in self.routine.values and str(path).split(".")[0] not in self.known
 
     def temporary(self, type: tree.ValueType) -> tree.Variable:
         self.unit.num_temporaries += 1
