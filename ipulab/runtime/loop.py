@@ -9,7 +9,7 @@ from ipulab.plan.native import Entry, inner
 from ipulab.plan.workspace import Op
 from ipulab.profile.record import MOST_PHASES
 from ipulab.runtime.phases import look_up, move_all, run_tiles
-from ipulab.runtime.pointers import copy_bytes, load_flag
+from ipulab.runtime.pointers import copy_bytes, keep_scalar, load_flag
 from ipulab.runtime.tables import Exit, Tables
 from ipulab.vertex.abi import Context
 
@@ -119,6 +119,7 @@ def _count_vertices(tables: Tables, r: Any, task: Any) -> int:
     """Add up a compute phase that has just run, and return its length."""
     longest = cycles = flops = 0
     for k in range(task.first, task.stop):
+        keep_scalar()
         slot = tables.slots[k]
         slot.all_longest += slot.longest
         slot.all_cycles += slot.cycles
@@ -142,6 +143,7 @@ def _keep_timings(tables: Tables, r: Any, task: Any) -> None:
     first, stop = tables.slots[task.first].first, tables.slots[task.stop - 1].stop
     same = task.detail >= 0
     for k in range(stop - first if same else 0):
+        keep_scalar()
         same &= tables.timings[task.detail + k].cycles == tables.latest[first + k].cycles
     if not same:
         if r.timings_used + stop - first > len(tables.timings):
@@ -149,6 +151,7 @@ def _keep_timings(tables: Tables, r: Any, task: Any) -> None:
         task.detail = r.timings_used
         r.timings_used += stop - first
         for k in range(stop - first):
+            keep_scalar()
             tables.timings[task.detail + k] = tables.latest[first + k]
     r.detail = task.detail
 

@@ -11,7 +11,7 @@ from ipulab.graph.lookup import Action, PlanWord
 from ipulab.graph.runs import Ints
 from ipulab.plan.native import Entry, inner
 from ipulab.plan.steps import MOVE, Moves
-from ipulab.runtime.pointers import call_codelet, copy_bytes, rows_of
+from ipulab.runtime.pointers import call_codelet, copy_bytes, keep_scalar, rows_of
 from ipulab.runtime.tables import COUNTERS_BASE, WORKER_CLOCKS, Table
 from ipulab.vertex.abi import Context, Status
 
@@ -35,8 +35,11 @@ def move_all(moves: int, num_moves: int, source_base: int, destination_base: int
         source, destination = source_base + move.source, destination_base + move.destination
         size, count = np.int64(move.size), np.int64(move.count)
         reading, writing = np.int64(move.source_stride), np.int64(move.destination_stride)
-        if size == 4 and (count == 1 or reading != size or writing != size):
+        if size == 4 and count == 1:
+            copy_bytes(destination, source, 4)
+        elif size == 4 and (reading != size or writing != size):
             for k in range(count):
+                keep_scalar()
                 copy_bytes(destination + k * writing, source + k * reading, 4)
         elif reading == size and writing == size:
             copy_bytes(destination, source, count * size)
@@ -56,7 +59,8 @@ def vertex_runner(call_vertex: Callable[[int, int, int], int]) -> Callable[..., 
     def run_tiles(
         registers: Any, slots: Table, calls: Table, latest: Table, context: Ints, stop: Ints
     ) -> int:
-        workers = registers["workers"]
+        workers, clock, random = registers["workers"], registers["cycles"], registers["random"]
+        counters = context[COUNTERS_BASE]
         for k in range(len(slots)):
             slot = slots[k]
             if stop[0]:
@@ -66,7 +70,7 @@ def vertex_runner(call_vertex: Callable[[int, int, int], int]) -> Callable[..., 
             first, longest, all_cycles, all_flops, barrier = slot["first"], 0, 0, 0, 0
             unused = 0  # Workers from this one on have run nothing since the barrier.
             for number in range(first, slot["stop"]):
-                call = calls[number]
+                call = calls[np.uint64(number)]
                 worker = call["worker"]
                 if worker == 0:  # A MultiVertex waits for all the workers.
                     barrier = longest
@@ -80,19 +84,19 @@ def vertex_runner(call_vertex: Callable[[int, int, int], int]) -> Callable[..., 
                             worker = other
                     start = context[WORKER_CLOCKS + worker]
                 context[_WORKER], context[_VERTEX] = worker, number
-                context[_CLOCK] = registers["cycles"] + workers * start
+                context[_CLOCK] = clock + workers * start
                 stream = tile * workers + call["stream"]
-                context[_RANDOM] = registers["random"] + stream * _STREAM_BYTES
-                context[_COUNTERS] = context[COUNTERS_BASE] + call["counters"]
+                context[_RANDOM] = random + stream * _STREAM_BYTES
+                context[_COUNTERS] = counters + call["counters"]
                 status = call_vertex(call["entry"], call["record"], context.ctypes.data)
                 if status != _OK:
                     return status
                 cycles, flops = call["cycles"], call["flops"]
                 if cycles < 0:
                     cycles, flops = context[_CYCLES], context[_FLOPS]
-                timing = latest[number]
+                timing = latest[np.uint64(number)]
                 timing["worker"], timing["start"], timing["cycles"] = worker, start, cycles
-                context[WORKER_CLOCKS + worker] = start + cycles
+                context[np.uint64(WORKER_CLOCKS + worker)] = start + cycles
                 longest = max(longest, start + cycles)
                 all_cycles, all_flops = all_cycles + cycles, all_flops + flops
                 if call["worker"] == workers - 1:  # And all the workers wait for a MultiVertex.

@@ -51,6 +51,19 @@ def load_flag(typing: Any, address: Any) -> Any:
 
 
 @intrinsic
+def keep_scalar(typing: Any) -> Any:
+    """Does nothing, in a way that stops LLVM from vectorising the loop around it.
+
+    Over a few scattered words, gathers and scatters are several times slower than plain loads.
+    """
+
+    def emit(context: Any, build: Any, signature: Any, args: Any) -> None:
+        build.fence("seq_cst", "singlethread")  # It orders the compiler, and emits no instruction.
+
+    return types.void(), emit
+
+
+@intrinsic
 def call_codelet(typing: Any, entry: Any, record: Any, context: Any) -> Any:
     """Call `int32 entry(record, context)`: see `vertex.abi`."""
 
