@@ -31,5 +31,5 @@ class CountingEngine(Engine):
         run = super()._start(*arguments)
         assert self._device.written is not None
         self._counter = _CountingDebugger(self._device.memory, self._device.written)
-        run.crew._debugger = self._counter
+        run.crew.debugger = self._counter
         return run

@@ -143,8 +143,9 @@ def check_writes(
 
 def _tensors(copy: Copy) -> tuple[Tensor, Tensor] | None:
     source, destination = copy._source, copy._destination
-    between_tiles = isinstance(source, Tensor) and isinstance(destination, Tensor)
-    return (source, destination) if between_tiles else None  # type: ignore[return-value]
+    if isinstance(source, Tensor) and isinstance(destination, Tensor):
+        return source, destination
+    return None
 
 
 def _may_overlap(copy: Copy) -> bool:

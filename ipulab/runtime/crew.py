@@ -17,6 +17,7 @@ from ipulab.runtime.phases import run_share, vertex_runner
 from ipulab.runtime.tables import COUNTERS_BASE, WORKER_CLOCKS, Tables, moving_work
 from ipulab.runtime.threads import pool, shares
 from ipulab.vertex.abi import Codelet, Context, Status
+from ipulab.vertex.debug import Debugger
 
 _NATIVE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
 _PRINT_WORDS = 2**17
@@ -35,6 +36,7 @@ class Crew:
         )
         self.stop = np.zeros((threads, 1), np.int64)
         self._printed = np.empty((threads, _PRINT_WORDS), np.int64)
+        self.debugger = None if device.written is None else Debugger(device.memory, device.written)
         self._move_shares: dict[int, list[slice]] = {}
         self.contexts[:, Context.NUM_WORKERS] = workers
         self.contexts[:, Context.STOP] = _row_addresses(self.stop)
@@ -70,20 +72,17 @@ class Crew:
 
     def interpret(self, task: Task, first: int, stop: int) -> None:
         """Run some slots in the debug interpreter, on this thread."""
-        from ipulab.vertex.debug import Debugger
-
         tables, context, device = self._tables, self.contexts[0], self._device
-        if not hasattr(self, "_debugger"):
-            assert device.written is not None
-            self._debugger = Debugger(device.memory, device.written)
+        debugger, written = self.debugger, device.written
+        assert debugger is not None and written is not None
 
         def call(entry: int, record: int, address: int) -> int:
             number, who = self.vertex(task, first, context[Context.VERTEX])
             vertex_type, codelet = device.plan.codelets[number]
             if vertex_type.counts_cycles:
-                self._debugger.run(codelet, int(record), context, who)
+                debugger.run(codelet, int(record), context, who)
                 return Status.OK
-            device.written[:] = 1  # type: ignore[index]  # What LLVM IR writes cannot be seen.
+            written[:] = 1  # What LLVM IR writes cannot be seen.
             return _NATIVE(int(entry))(int(record), address)
 
         arguments = tables.calls, tables.latest, context, self.stop[0]
