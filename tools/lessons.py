@@ -122,7 +122,14 @@ def tidy(notebook: NotebookNode) -> None:
                 output.text = "\n".join(lines)
             output.get("data", {}).pop(WIDGET, None)
             output.get("metadata", {}).pop(WIDGET, None)
-        cell.outputs = [output for output in cell.outputs if output.get("text", "x").strip()]
+        cell.outputs = [output for output in cell.outputs if not _is_blank(output)]
+
+
+def _is_blank(output: NotebookNode) -> bool:
+    """Whether an output shows nothing, as when a progress bar has come and gone."""
+    if output.output_type == "stream":
+        return not output.text.strip()
+    return output.get("data") == {}
 
 
 def faults(notebook: NotebookNode) -> Iterator[str]:
@@ -150,7 +157,7 @@ def _output_faults(output: NotebookNode) -> Iterator[str]:
         yield f"raised {output.ename}"
     if WIDGET in data:
         yield "holds a widget"
-    if "\r" in text:
+    if "\r" in text or _is_blank(output):
         yield "holds a progress bar"
     if LOCAL.search(text) or f"{ROOT}{os.sep}" in text:
         yield "shows a path or an address of this machine"

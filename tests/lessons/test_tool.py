@@ -9,8 +9,14 @@ from tools import lessons
 PICTURE = "import ipulab as ipu\nipu.views.TileMap(ipu.Graph().add_array(range(100)))"
 PROGRESS = """
 from tqdm import tqdm
+from ipulab.runtime import progress
+
 for _ in tqdm(range(3), leave=False):
     pass
+progress.DELAY_SECONDS = 0
+bar = progress.Progress("Working", "steps", lambda: 3)
+bar.show(1)
+bar.close()
 print("done")
 """
 
@@ -53,6 +59,7 @@ def test_a_failing_lesson_is_named_and_left_unchanged(tmp_path, capsys):
         (new_output("stream", text="saved in /home/ada/x.png"), "path"),
         (new_output("stream", text="<function f at 0x7f00>"), "address"),
         (new_output("stream", text="10%\r20%"), "progress bar"),
+        (new_output("display_data", {}), "progress bar"),
         (new_output("stream", text="x" * 1_000_000), "bytes"),
         (new_output("display_data", {lessons.WIDGET: {}}), "widget"),
         (new_output("error", ename="KeyError", evalue="", traceback=[]), "KeyError"),
