@@ -111,10 +111,10 @@ def check_fits(report: MemoryReport) -> None:
         tile = int(total.argmax())
         others = f", and on {over - 1:,} more" if over > 1 else ""
         problem = f"Out of memory on tile {tile}{others}. {report.explain(tile)}"
-        remedy = (
-            "Spread the largest of these over more tiles, or make them smaller. To look at the "
-            "program all the same, use Engine(..., allow_out_of_memory=True)."
-        )
+        remedy = "Spread the largest of these over more tiles, or make them smaller."
+        if report.items(tile)[0][0].endswith("buffers"):
+            remedy = "A tile needs room for all that its vertices are connected to: connect less."
+        remedy += " To look at the program all the same, use Engine(..., allow_out_of_memory=True)."
         raise OutOfMemoryError(located(problem, remedy))
 
 

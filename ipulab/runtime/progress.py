@@ -36,8 +36,10 @@ class _NotebookLine:
 def _destination() -> dict[str, Any]:
     ipython = sys.modules.get("IPython")
     shell = ipython.get_ipython() if ipython else None
-    in_notebook = shell is not None and hasattr(shell, "kernel")
-    return {"file": _NotebookLine(shell.display_pub), "ncols": 80} if shell and in_notebook else {}
+    if shell is None or not hasattr(shell, "kernel"):
+        return {}
+    # Position 0 keeps tqdm from moving the cursor round any bar of the user's.
+    return {"file": _NotebookLine(shell.display_pub), "ncols": 80, "position": 0}
 
 
 class Progress:

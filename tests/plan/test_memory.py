@@ -90,6 +90,6 @@ def test_a_buffer_alone_can_overfill_a_tile():
     graph = small_graph()
     x = graph.add_array(np.ones(200_000), "x")
     with pytest.raises(
-        ipu.OutOfMemoryError, match=r"(?s)tile 0.*exchange buffers.*total of 200000"
+        ipu.OutOfMemoryError, match=r"(?s)tile 0.*exchange buffers.*total of 200000.*connect less"
     ):
         ipu.Engine(graph, total(graph, x, 0))

@@ -19,10 +19,12 @@ def test_only_a_long_run_shows_a_bar_and_it_knows_the_total(capsys, monkeypatch)
 
 def test_in_a_notebook_the_bar_is_one_output_that_ends_up_empty():
     source = """
+import io, tqdm
 import ipulab as ipu
 ipu.runtime.progress.DELAY_SECONDS = 0
 engine = ipu.Engine(ipu.Graph(), ipu.Repeat(3 * 10**7, ipu.Sync()))
-profile = engine.run()
+for _ in tqdm.tqdm(range(1), file=io.StringIO()):
+    engine.run()
 """
     messages = []
     manager, client = start_new_kernel()
