@@ -71,7 +71,7 @@ class Contents:
 
 
 def contents_of(graph: Graph) -> Contents:
-    graph._mapping.intervals([])  # applies the pending mappings
+    graph._mapping.settle()
     vertices, edges = [], 0
     for compute_set in graph._compute_sets:
         for table in compute_set._filled_tables():

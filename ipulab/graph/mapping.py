@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ipulab.graph import strides
 from ipulab.graph.runs import Ints, Runs, changes, cut, distinct, elements, offsets, split, spread
 from ipulab.graph.storage import Variable
 from ipulab.graph.tensor import Tensor
@@ -47,6 +48,13 @@ class TileMapping:
 
     def assign(self, tensor: Tensor, tiles: int | tuple[Ints, Ints]) -> None:
         """`tiles` is one tile, or the first flat index and the tile of each interval."""
+        if not isinstance(tiles, int) and (variable := _whole_variable(tensor)):
+            self.settle()
+            bounds, owners = tiles
+            filled = np.diff(bounds, append=tensor.size) > 0
+            heads = np.flatnonzero(filled)[changes(owners[filled])]
+            variable.mapping = variable.address + bounds[heads] * variable.itemsize, owners[heads]
+            return
         pending, line = self._pending, tensor._as_line()
         if line is None:
             pending.tensors[len(pending.rows) // _WORDS], line = tensor, (0, 0, 0)
@@ -54,12 +62,16 @@ class TileMapping:
             pending.tables[len(pending.rows) // _WORDS], tiles = tiles, 0
         pending.rows.fromlist([*line, tensor._itemsize, tiles])
 
-    def intervals(self, variables: Sequence[Variable]) -> tuple[Ints, Ints]:
-        """The (starts, tiles) of these variables, which are in the graph's order, as one table."""
+    def settle(self) -> None:
+        """Bring every variable's `mapping` up to date."""
         with _applying:
             if self._pending.rows:
                 self._apply(self._pending)
                 self._pending = _Assignments()
+
+    def intervals(self, variables: Sequence[Variable]) -> tuple[Ints, Ints]:
+        """The (starts, tiles) of these variables, which are in the graph's order, as one table."""
+        self.settle()
         whole = [(v.address, v.mapping) for v in variables if isinstance(v.mapping, int)]
         tables = [v.mapping for v in variables if not isinstance(v.mapping, int)]
         whole_starts, whole_tiles = np.array(whole, np.int64).reshape(-1, 2).T
@@ -101,6 +113,18 @@ class TileMapping:
         for start, stop in itertools.pairwise(heads):
             rows = order[start:stop]
             _paint(self.variables[number[rows[0]]], runs.address[rows], stops[rows], tiles[rows])
+
+
+def _whole_variable(tensor: Tensor) -> Variable | None:
+    """The variable, if the tensor is all of it, in order."""
+    source, size = tensor._source, tensor._itemsize
+    if isinstance(source, Variable) and (size, size * tensor.size) == (
+        source.itemsize,
+        source.nbytes,
+    ):
+        in_order = tensor._strides == strides.contiguous(tensor._shape, size)
+        return source if in_order and tensor.size else None
+    return None
 
 
 def _paint(variable: Variable, starts: Ints, stops: Ints, tiles: Ints) -> None:

@@ -13,7 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ipulab.graph.arguments import refuse
+from ipulab.host import memory_limit
+
 Ints = NDArray[np.int64]
+
+_BYTES_PER_PIECE = 200
 
 
 class Runs(NamedTuple):
@@ -44,8 +49,20 @@ def offsets(sizes: Ints) -> Ints:
     return np.cumsum(sizes) - sizes
 
 
+def check_room(pieces: float) -> None:
+    """Refuse work that would run this computer out of memory, and so kill the kernel."""
+    if pieces > 2**20 and pieces * _BYTES_PER_PIECE > memory_limit():
+        raise refuse(
+            f"A view or a mapping is in {pieces:,.0f} separate pieces. Each takes about "
+            f"{_BYTES_PER_PIECE} bytes to plan, and this computer has {int(memory_limit()):,}.",
+            "Map longer stretches of neighbouring elements to each tile (transpose the variable to "
+            "turn columns into rows), and look for a broadcast that is larger than you meant.",
+        )
+
+
 def spread(counts: Ints) -> tuple[Ints, Ints]:
     """For counts [2, 3]: which count ([0, 0, 1, 1, 1]) and the place in it ([0, 1, 0, 1, 2])."""
+    check_room(counts.sum(dtype=float))
     which = np.repeat(np.arange(len(counts)), counts)
     return which, np.arange(len(which)) - offsets(counts)[which]
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ipulab.graph import arguments, strides
 from ipulab.graph.arguments import refuse, shown
-from ipulab.graph.runs import Ints, changes
+from ipulab.graph.runs import Ints, changes, check_room
 from ipulab.graph.tensor import Shape, Tensor
 from ipulab.machine.formats import encode
 from ipulab.machine.types import FLOAT, INT, UNSIGNED_INT, Type, as_type
@@ -96,5 +96,7 @@ def tile_intervals(tiles: Any, shape: Shape, what: str, num_tiles: int) -> int |
     varying = max((k + 1 for k, step in enumerate(steps) if step and shape[k] > 1), default=0)
     first: Any = (..., *[0] * (len(shape) - varying))
     flat = np.broadcast_to(array, shape)[first].ravel()
-    heads = np.flatnonzero(changes(flat))
+    begins = changes(flat)
+    check_room(np.count_nonzero(begins))
+    heads = np.flatnonzero(begins)
     return heads * math.prod(shape[varying:]), flat[heads].astype(np.int64)

@@ -11,15 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ipulab.graph.arguments import refuse
 from ipulab.graph.runs import Ints, Runs, cut, join, merge, offsets, split, spread
 from ipulab.graph.storage import Composite
-from ipulab.host import memory_limit
 
 if TYPE_CHECKING:
     from ipulab.graph.tensor import Tensor
 
-_BYTES_PER_RUN = 200  # while it is being worked on
 _resolving = threading.Lock()
 
 
@@ -140,14 +137,7 @@ def _own_runs(windows: Windows) -> Runs:
         lengths[even] = 1
     if even.all() and length.all():
         return Runs(np.arange(len(windows)), windows.offset, stride, length)
-    counts = shape.prod(axis=1) * (length > 0)
-    if (total := counts.sum(dtype=float)) * _BYTES_PER_RUN > memory_limit():
-        raise refuse(
-            f"These views are in {total:,.0f} separate pieces, too many for this computer. "
-            f"The largest has {windows.sizes.max():,} elements.",
-            "Look for a broadcast or a stride that is larger than you meant.",
-        )
-    owner, rest = spread(counts)
+    owner, rest = spread(shape.prod(axis=1) * (length > 0))
     address = windows.offset[owner]
     for axis in reversed(np.flatnonzero((shape > 1).any(axis=0))):
         rest, index = np.divmod(rest, shape[owner, axis])

@@ -70,6 +70,8 @@ def advance(tables: Tables, context: Ints, stop: Ints) -> int:
         if op != Op.STAGE:
             _log(tables, r, instruction, cycles)
         r.pc += 1
+        if r.cycles < 0:
+            return Exit.OVERFLOW.value
 
 
 @inner

@@ -166,6 +166,9 @@ class Run:
         if exit == Exit.ENDLESS:
             problem = f"The program would never end: no phase runs {self.where()}."
             raise IPULabError(located(problem, "Let the loop change its predicate."))
+        if exit == Exit.OVERFLOW:
+            problem = f"The run has passed 2**63 cycles, too many to count, {self.where()}."
+            raise IPULabError(located(problem, "Check the vertices' estimates."))
         number, task, row = self._current()
         if exit == Exit.BAD_LOOKUP:
             raise faults.lookup_error(task.subject, self.device)

@@ -63,6 +63,7 @@ class Exit(enum.IntEnum):
     STOPPED = 6
     BAD_LOOKUP = 7
     ENDLESS = 8
+    OVERFLOW = 9  # of the cycle count
 
 
 class Tables(NamedTuple):

@@ -198,3 +198,19 @@ def test_displays_keep_users_text_as_text():
         assert "&lt;script&gt;" in text
         assert "<script>" not in text
     assert "tiles 0-3" in tensor._repr_html_()
+
+
+@pytest.mark.parametrize("by_columns", [False, True])
+def test_a_mapping_in_too_many_pieces_is_refused_before_it_fills_the_memory(
+    by_columns, monkeypatch
+):
+    monkeypatch.setattr("ipulab.graph.runs.memory_limit", lambda: 10**8)
+    graph = small_graph()
+    x = graph.add_variable(ipu.CHAR, (500_000, 4), tile=0)
+    with pytest.raises(ipu.GraphError, match="2,000,000 separate pieces"):
+        if by_columns:
+            for tile in range(4):
+                graph.set_tile_mapping(x[:, tile], tile)
+        else:
+            graph.set_tile_mapping(x, np.arange(4))
+        ipu.Engine(graph, Sequence())

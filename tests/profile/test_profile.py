@@ -88,3 +88,8 @@ def test_a_profile_is_immutable_picklable_and_lets_its_engine_go():
     assert [phase.explain() for phase in copy.phases] == [
         phase.explain() for phase in profile.phases
     ]
+
+
+def test_a_cycle_count_beyond_64_bits_is_an_error_and_never_wraps():
+    with pytest.raises(ipu.IPULabError, match=r"passed 2\*\*63 cycles"):
+        adding(10**4, estimate=2**48).run()

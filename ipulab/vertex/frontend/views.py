@@ -289,6 +289,12 @@ def check_writable(scope: Scope, view: Expr) -> None:
                 "A vertex has its own frozen copy of a global. Write to an Output field.",
             )
         if origin.field is not None and origin.field.direction == "input":
+            if len(view.type.origins) > 1:
+                raise scope.error(
+                    f"this name also stands for {origin.label}, which is an Input, so it cannot be "
+                    "written.",
+                    "A local has one type throughout. Give what you write a name of its own.",
+                )
             raise scope.error(
                 f"{origin.label} is an Input, so it cannot be written.",
                 "Declare it as InOut to update it, or write to an Output.",
