@@ -82,6 +82,25 @@ def test_a_local_is_the_promotion_of_all_that_it_is_given():
     assert outcome["first"] == 16777216
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "k = -1\nfor i in range(self.n): k = i",
+        "for k in range(self.n): pass\nfor k in range(-1, 2): self.n += k < 0",
+    ],
+)
+def test_a_negative_number_in_a_local_that_became_unsigned_gives_a_warning(body):
+    with pytest.warns(ipu.IPULabWarning, match="'k' is unsigned.*-1 wraps round") as caught:
+        run(vertex("n: InOut[np.uint32]", body), {"n": 3})
+    assert len(caught) == 1
+
+
+def test_a_name_for_both_an_input_and_what_is_written_is_explained():
+    body = "for row in self.a: pass\nfor row in self.b: row[0] = 1"
+    with pytest.raises(ipu.VertexCompileError, match="a name of its own"):
+        vertex("a: Input[VectorList[int]]; b: InOut[VectorList[int]]", body).llvm_ir()
+
+
 def test_a_hash_and_a_generator_match_c():
     body = """
         h = 2166136261

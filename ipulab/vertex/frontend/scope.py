@@ -60,6 +60,7 @@ class Unit:
         }
         self.listing: dict[Site, str] = {}
         self.known_types: dict[Hashable, dict[str, tree.ValueType]] = {}
+        self.warned: set[tuple[str, Site]] = set()
         self.num_temporaries = 0
         self.num_calls = 0
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ast
 import dataclasses
+import warnings
 from typing import Any
 
-from ipulab.machine.types import BOOL
+from ipulab.errors import IPULabWarning
+from ipulab.machine.types import BOOL, UNSIGNED_INT, UNSIGNED_LONGLONG
 from ipulab.vertex import tree
 from ipulab.vertex.frontend import elementwise, expressions, functions, messages, numbers, views
 from ipulab.vertex.frontend.scope import THE_VERTEX, NotYetTyped, Scope, Static
@@ -78,10 +80,28 @@ def bind(scope: Scope, name: str, value: Any) -> Expr | None:
     scope.variable(name).type = type
     scope.assigned.add(name)
     scope.overwritten.discard(name)
+    if type in (UNSIGNED_INT, UNSIGNED_LONGLONG):
+        _warn_if_negative(scope, name, value)
     value = numbers.coerce(scope, value, type)
     if once and views.constants(value) is not None:
         scope.known[name] = value
     return value
+
+
+def _warn_if_negative(scope: Scope, name: str, value: Expr) -> None:
+    """For `best = -1`, or a count from -2, in a local that is unsigned because of another line."""
+    first = value.left if isinstance(value, tree.Binary) and value.op == "+" else value
+    site = scope.place.site
+    negative = isinstance(first, Const) and first.value < 0 and tree.is_signed(value.type)
+    if isinstance(first, Const) and negative and (name, site) not in scope.unit.warned:
+        scope.unit.warned.add((name, site))
+        warnings.warn_explicit(
+            f"{scope.unit.name}: {name!r} is unsigned, because an unsigned number is assigned "
+            f"to it elsewhere in this function, so {first.value} wraps round at {site}. "
+            "Convert that other number with int(...), or use two names.",
+            IPULabWarning,
+            *site,
+        )
 
 
 def _assign_to(scope: Scope, target: ast.expr, value: Any, free: bool = False) -> list[Statement]:
