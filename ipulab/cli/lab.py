@@ -9,6 +9,7 @@ import sysconfig
 from pathlib import Path
 
 import nbformat
+from jupyter_core.paths import jupyter_data_dir
 from nbformat.sign import NotebookNotary
 
 from ipulab.errors import IPULabError
@@ -69,6 +70,7 @@ def _trust(notebooks: list[Path]) -> None:
     """Sign our own notebooks, or JupyterLab would strip the styles from their stored output."""
     # With a read-only home there is nowhere to keep signatures. The pictures still show.
     with contextlib.suppress(OSError, sqlite3.Error):
+        os.makedirs(jupyter_data_dir(), mode=0o700, exist_ok=True)  # nbformat 5.10 expects it
         notary = NotebookNotary()
         with contextlib.closing(notary.store):
             for path in notebooks:
