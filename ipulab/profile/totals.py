@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import mmap
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -45,12 +48,22 @@ def tile_totals(record: Record) -> dict[str, Ints]:
 
 
 def traffic(record: Record) -> Ints:
-    matrix = np.zeros((record.target.num_tiles,) * 2, np.int64)
+    matrix = _sparse_zeros(record.target.num_tiles)
     for number, step, count in steps_run(record):
         if step.kind == "exchange":
             source, destination, nbytes = deliveries(record, number, count)
             np.add.at(matrix, (source, destination), nbytes * (source != destination))
     return matrix
+
+
+def _sparse_zeros(side: int) -> Ints:
+    """A square matrix that takes memory only where it is written. For 16 IPUs it spans 4 GB."""
+    if sys.platform != "linux" or side < 4096:
+        return np.zeros((side, side), np.int64)
+    pages = mmap.mmap(-1, 8 * side**2, mmap.MAP_PRIVATE)
+    with contextlib.suppress(OSError):
+        pages.madvise(mmap.MADV_NOHUGEPAGE)  # NumPy would ask for pages of 2 MB.
+    return np.frombuffer(pages, np.int64).reshape(side, side)
 
 
 def by_name(record: Record) -> list[dict[str, Any]]:

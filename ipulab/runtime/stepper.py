@@ -133,6 +133,7 @@ class Stepper:
         run = self._run
         for array, saved in zip(self._arrays(), checkpoint.arrays, strict=True):
             array[...] = saved
+        run.host.rewind(checkpoint.position)
         run.printer = dataclasses.replace(
             checkpoint.printer, prints=list(checkpoint.printer.prints)
         )

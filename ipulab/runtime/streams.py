@@ -37,6 +37,12 @@ class Stream:
     def fork(self) -> Stream:
         raise NotImplementedError
 
+    def undo(self, values: NDArray[Any] | None) -> None:
+        """Go back over the last transfer. `values` are what was taken, if anything."""
+
+    def redo(self) -> None:
+        """Go forward again over a transfer that was undone, without repeating it."""
+
     @contextlib.contextmanager
     def lent(self, ring: Any) -> Iterator[None]:
         """Fill in a RING if the native loop can serve this stream alone, for one run."""
@@ -64,6 +70,12 @@ class ArrayStream(Stream):
     def fork(self) -> Stream:
         array = self._array if self.fifo.to_device else self._array.copy()
         return ArrayStream(self.fifo, self._target, array, self._position)
+
+    def undo(self, values: NDArray[Any] | None) -> None:
+        self._position = (self._position - self.fifo.size) % (self._array.size or 1)
+
+    def redo(self) -> None:
+        self._next()
 
     @property
     def _flat(self) -> Any:
@@ -147,6 +159,13 @@ class Source(Stream):
                 self._family.discard(other)
         return values
 
+    def undo(self, values: NDArray[Any] | None) -> None:
+        assert values is not None
+        self._queue.appendleft(values)
+
+    def redo(self) -> None:
+        self._queue.popleft()
+
     def fork(self) -> Stream:
         twin = Source(self.fifo, self._target, self._function, self)
         if self not in self._family:
@@ -191,6 +210,10 @@ class Host:
     def give(self, fifo: Fifo, phase: int, values: NDArray[Any]) -> None:
         self._stream(fifo).give(values)
 
+    def rewind(self, phase: int) -> None:
+        """Put the streams back to where they were before a phase."""
+        raise NotImplementedError
+
     def _stream(self, fifo: Fifo) -> Stream:
         if fifo.name not in self.streams:
             raise not_connected(fifo)
@@ -202,18 +225,32 @@ class TapedHost(Host):
 
     def __init__(self, streams: dict[str, Stream]) -> None:
         super().__init__(streams)
-        self._taken: dict[int, NDArray[Any]] = {}
-        self._last_given = -1
+        self._tape: list[tuple[int, Stream, NDArray[Any] | None]] = []
+        self._played = 0
 
     def take(self, fifo: Fifo, phase: int) -> NDArray[Any]:
-        if phase not in self._taken:
-            self._taken[phase] = super().take(fifo, phase)
-        return self._taken[phase]
+        if not self._replay():
+            self._tape.append((phase, self._stream(fifo), super().take(fifo, phase)))
+        values, self._played = self._tape[self._played][2], self._played + 1
+        assert values is not None
+        return values
 
     def give(self, fifo: Fifo, phase: int, values: NDArray[Any]) -> None:
-        if phase > self._last_given:
+        if not self._replay():
             super().give(fifo, phase, values)
-            self._last_given = phase
+            self._tape.append((phase, self._stream(fifo), None))
+        self._played += 1
+
+    def rewind(self, phase: int) -> None:
+        while self._played and self._tape[self._played - 1][0] >= phase:
+            self._played -= 1
+            _, stream, values = self._tape[self._played]
+            stream.undo(values)
+
+    def _replay(self) -> bool:
+        if self._played < len(self._tape):
+            self._tape[self._played][1].redo()
+        return self._played < len(self._tape)
 
 
 def not_connected(fifo: Fifo) -> IPULabError:

@@ -93,3 +93,11 @@ def test_a_profile_is_immutable_picklable_and_lets_its_engine_go():
 def test_a_cycle_count_beyond_64_bits_is_an_error_and_never_wraps():
     with pytest.raises(ipu.IPULabError, match=r"passed 2\*\*63 cycles"):
         adding(10**4, estimate=2**48).run()
+
+
+def test_the_traffic_of_many_ipus():
+    graph = ipu.Graph(ipu.Target.create_ipu_target("IPU-POD4"))
+    a, b = graph.add_array([1, 2], tiles=5), graph.add_array([0, 0], tiles=5000)
+    traffic = ipu.Engine(graph, Copy(a, b)).run().traffic()
+    assert traffic.shape == (5888, 5888)
+    assert traffic[5, 5000] == traffic.sum() == 8

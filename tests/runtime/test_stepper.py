@@ -117,3 +117,22 @@ def test_a_fork_is_independent_of_its_engine():
     assert len(sent) == count > 0
     assert figures(engine.run()) == figures(forked)
     assert engine.read_tensor(case.tensor).tolist() == fork.read_tensor(case.tensor).tolist()
+
+
+@pytest.mark.parametrize("as_function", [False, True])
+def test_streams_go_back_with_the_stepper(as_function):
+    graph = small_graph()
+    x, output = graph.add_array([0]), np.zeros(6, np.int32)
+    feed = graph.add_host_to_device_fifo("feed", ipu.INT, 1)
+    drain = graph.add_device_to_host_fifo("drain", ipu.INT, 1)
+    engine = ipu.Engine(graph, Repeat(3, ipu.Sequence(Copy(feed, x), Copy(x, drain))))
+    engine.connect_stream("feed", iter(range(1, 9)).__next__ if as_function else range(1, 9))
+    engine.connect_stream("drain", output)
+    stepper = engine.stepper()
+    stepper.seek(6)
+    stepper.seek(2)
+    fork = engine.fork()
+    for each in fork, engine:
+        each.run()
+        assert each.read_tensor(x) == 4
+    assert output.tolist() == [1, 2, 3, 4, 0, 0]
