@@ -19,6 +19,7 @@ from ipulab.host import memory_limit
 Ints = NDArray[np.int64]
 
 _BYTES_PER_PIECE = 200
+_USABLE = 0.75  # The kernel and the data need the rest.
 
 
 class Runs(NamedTuple):
@@ -51,7 +52,7 @@ def offsets(sizes: Ints) -> Ints:
 
 def check_room(pieces: float) -> None:
     """Refuse work that would run this computer out of memory, and so kill the kernel."""
-    if pieces > 2**20 and pieces * _BYTES_PER_PIECE > memory_limit():
+    if pieces > 2**20 and pieces * _BYTES_PER_PIECE > _USABLE * memory_limit():
         raise refuse(
             f"A view or a mapping is in {pieces:,.0f} separate pieces. Each takes about "
             f"{_BYTES_PER_PIECE} bytes to plan, and this computer has {int(memory_limit()):,}.",

@@ -97,6 +97,6 @@ def tile_intervals(tiles: Any, shape: Shape, what: str, num_tiles: int) -> int |
     first: Any = (..., *[0] * (len(shape) - varying))
     flat = np.broadcast_to(array, shape)[first].ravel()
     begins = changes(flat)
-    check_room(np.count_nonzero(begins))
+    check_room(int(np.count_nonzero(begins)))
     heads = np.flatnonzero(begins)
     return heads * math.prod(shape[varying:]), flat[heads].astype(np.int64)

@@ -19,6 +19,7 @@ from ipulab.profile.profile import Profile
 from ipulab.runtime.printer import Printer
 from ipulab.runtime.recording import latest_phase, profile_of
 from ipulab.runtime.run import Run
+from ipulab.runtime.streams import TapedHost
 
 _CHECKPOINT_BYTES = 2**26  # for all but the first, which is always kept
 _MOST_CHECKPOINTS = 64
@@ -36,7 +37,8 @@ class Stepper:
     """A run that waits between phases. `engine.read_tensor` shows the memory as it is now."""
 
     def __init__(self, run: Run) -> None:
-        self._run = run
+        assert isinstance(run.host, TapedHost)
+        self._run, self._host = run, run.host
         self._ended = ""
         self._furthest = 0
         self._torn = False  # A phase has stopped halfway.
@@ -133,7 +135,7 @@ class Stepper:
         run = self._run
         for array, saved in zip(self._arrays(), checkpoint.arrays, strict=True):
             array[...] = saved
-        run.host.rewind(checkpoint.position)
+        self._host.rewind(checkpoint.position)
         run.printer = dataclasses.replace(
             checkpoint.printer, prints=list(checkpoint.printer.prints)
         )

@@ -210,10 +210,6 @@ class Host:
     def give(self, fifo: Fifo, phase: int, values: NDArray[Any]) -> None:
         self._stream(fifo).give(values)
 
-    def rewind(self, phase: int) -> None:
-        """Put the streams back to where they were before a phase."""
-        raise NotImplementedError
-
     def _stream(self, fifo: Fifo) -> Stream:
         if fifo.name not in self.streams:
             raise not_connected(fifo)
@@ -242,6 +238,7 @@ class TapedHost(Host):
         self._played += 1
 
     def rewind(self, phase: int) -> None:
+        """Put the streams back to where they were before a phase."""
         while self._played and self._tape[self._played - 1][0] >= phase:
             self._played -= 1
             _, stream, values = self._tape[self._played]
