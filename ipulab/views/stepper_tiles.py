@@ -47,7 +47,7 @@ def tile_scene(target: Target, used: np.ndarray, phase: Phase | None) -> dict[st
     scene.text(0, bottom + 9, note.strip(), "muted")
     scene.height = bottom + 20
     label = "; ".join(
-        f"{what}: {quantity(count, 'tiles')}" for (_, what), count in zip(key, counts, strict=True)
+        f"{what}: {quantity(int(n), 'tiles')}" for (_, what), n in zip(key, counts, strict=True)
     )
     return scene.finish(f"Tiles. {label}.")
 

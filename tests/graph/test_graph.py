@@ -7,7 +7,7 @@ from ipulab import Execute, Input, Output, Sequence, Vector, VectorList, Vertex
 from tests.worlds import small_graph
 
 
-class Scale(Vertex):
+class ScaledSum(Vertex):
     x: Input[Vector[float]]
     out: Output[float]
     factor: float = 1.0
@@ -76,7 +76,7 @@ def test_fields_can_be_connected_after_the_vertex_is_added():
     graph = small_graph()
     x, out = graph.add_array([1.0, 2.0]), graph.add_variable(ipu.FLOAT, (), tile=1)
     work = graph.add_compute_set()
-    vertex = graph.add_vertex(work, "Scale")
+    vertex = graph.add_vertex(work, "ScaledSum")
     graph.connect(vertex["x"], x)
     graph.connect(vertex["out"], out)
     graph.set_initial_value(vertex["factor"], 10)
@@ -111,7 +111,7 @@ class Things:
         self.cs = self.g.add_compute_set("work")
 
     def add(self, tile=0, **connections):
-        self.g.add_vertex(self.cs, Scale, connections, tile=tile)
+        self.g.add_vertex(self.cs, ScaledSum, connections, tile=tile)
 
     def build(self):
         ipu.Engine(self.g, Execute(self.cs))
@@ -135,21 +135,24 @@ class Things:
         (lambda t: t.g.set_tile_mapping(t.x, [0, 1]), r"\(2,\) do not broadcast.*\[:, None\]"),
         (lambda t: t.g.set_tile_mapping(t.x, np.arange(3) / 2), "Tiles are integers"),
         (lambda t: small_graph().clone(t.x), "another graph"),
-        (lambda t: t.g.add_vertex(t.cs, "Scael"), "Scael"),
-        (lambda t: t.g.add_vertex(Scale, t.cs), "goes in a compute set"),
+        (lambda t: t.g.add_vertex(t.cs, "ScaeldSum"), "ScaeldSum"),
+        (lambda t: t.g.add_vertex(ScaledSum, t.cs), "goes in a compute set"),
         (lambda t: t.add(outt=t.x[0, 0]), "no field 'outt'.*Did you mean 'out'"),
-        (lambda t: t.add(x=t.n), "'x' of Scale holds FLOAT.*'n' \\(INT"),
+        (lambda t: t.add(x=t.n), "'x' of ScaledSum holds FLOAT.*'n' \\(INT"),
         (lambda t: t.add(x=[1.0, 2.0]), "not a tensor.*add_array"),
         (lambda t: t.add(x=[t.c, t.c]), "concat"),
         (lambda t: t.add(out=t.x[0]), "is a scalar.*3 elements"),
         (lambda t: t.add(out=t.c[0]), "would write the constant 'c'"),
         (lambda t: t.add(factor=t.c[0]), "is state"),
         (lambda t: t.add(tile=9), "no tile 9"),
-        (lambda t: (t.add(x=t.c), t.build()), "Scale #0 on tile 0.*'work'.*'out' unconnected"),
-        (lambda t: (t.add(None, x=t.c, out=t.x[0, 0]), t.build()), "Scale #0.*not mapped"),
+        (lambda t: (t.add(x=t.c), t.build()), "ScaledSum #0 on tile 0.*'work'.*'out' unconnected"),
+        (lambda t: (t.add(None, x=t.c, out=t.x[0, 0]), t.build()), "ScaledSum #0.*not mapped"),
         (lambda t: (t.g.add_variable(ipu.INT, 5, "lost"), t.build()), "'lost' is not mapped"),
-        (lambda t: t.g.add_vertices(t.cs, Scale, {"x": t.x}, tiles=[0]), "2 items for 1.*shared"),
-        (lambda t: t.g.add_vertices(t.cs, Scale, {"x": t.x}, tiles=0), "flat list"),
+        (
+            lambda t: t.g.add_vertices(t.cs, ScaledSum, {"x": t.x}, tiles=[0]),
+            "2 items for 1.*shared",
+        ),
+        (lambda t: t.g.add_vertices(t.cs, ScaledSum, {"x": t.x}, tiles=0), "flat list"),
         (lambda t: ipu.Copy(t.x, t.c), "6 and 2 elements"),
         (lambda t: ipu.Copy(t.c, t.n), "types differ"),
         (lambda t: ipu.Copy(t.x[0], t.x[1, 0].broadcast_to(3)), "broadcast view"),
