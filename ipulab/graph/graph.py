@@ -279,7 +279,7 @@ class Graph:
     def _allocate(
         self, type: Type, shape: Shape, name: str, tile: int, constant: bool = False
     ) -> Tensor:
-        itemsize, address = self._itemsize(type), self._mapping.next_address
+        itemsize = self._itemsize(type)
         nbytes = math.prod(shape) * itemsize
         limit = min(_LARGEST_VARIABLE, memory_limit())
         if nbytes > limit or math.prod(filter(None, shape)) > _LARGEST_VARIABLE:
@@ -288,6 +288,7 @@ class Graph:
                 f"computer can hold {int(limit):,}.",
                 f"Make it smaller. The whole target has {self._target.memory_bytes:,} bytes.",
             )
+        address = self._mapping.address_for(nbytes)
         variable = Variable(
             self, name, type, shape, itemsize, address, nbytes, constant, user_site(), tile
         )

@@ -16,6 +16,8 @@ from ipulab.graph.tensor import Tensor
 from ipulab.graph.windows import Windows, resolve
 
 _ALIGNMENT = 64
+_PAGE = 4096
+_STAGGER = 0, 2048, 1024, 3072, 512, 2560, 1536, 3584
 _WORDS = 5
 _applying = threading.Lock()
 
@@ -35,8 +37,21 @@ class TileMapping:
     def __init__(self) -> None:
         self.variables: list[Variable] = []
         self.next_address = 0
+        self._staggered = -1
         self._addresses = np.zeros(16, np.int64)
         self._pending = _Assignments()
+
+    def address_for(self, nbytes: int) -> int:
+        """Where the next variable goes.
+
+        Large ones start at different places within a page. A host processor mistakes addresses a
+        whole number of pages apart for each other, which slows a stencil by a third.
+        """
+        if nbytes < _PAGE:
+            return self.next_address
+        self._staggered += 1
+        wanted = _STAGGER[self._staggered % len(_STAGGER)]
+        return self.next_address + (wanted - self.next_address) % _PAGE
 
     def add(self, variable: Variable) -> None:
         if len(self.variables) == len(self._addresses):
@@ -44,7 +59,7 @@ class TileMapping:
         self._addresses[len(self.variables)] = variable.address
         self.variables.append(variable)
         # The gap keeps a run that ends one variable from merging with the next.
-        self.next_address += (variable.nbytes // _ALIGNMENT + 1) * _ALIGNMENT
+        self.next_address = variable.address + (variable.nbytes // _ALIGNMENT + 1) * _ALIGNMENT
 
     def assign(self, tensor: Tensor, tiles: int | tuple[Ints, Ints]) -> None:
         """`tiles` is one tile, or the first flat index and the tile of each interval."""
