@@ -115,4 +115,4 @@ def _plan_vertices(
         compute_set=name,
         launches=Launches(bounds, numbers[order], types[order], names),
     )
-    return work.add(Op.COMPUTE, step, subject=launches)
+    return work.add(Op.COMPUTE, step, subject=launches, elements=int(uses.size.sum()))

@@ -56,6 +56,7 @@ class Task(NamedTuple):
     step: Step
     moves: Moves  # to perform: the step's own, unless they are staged
     subject: Any = None  # the LAUNCH table, the Fifo, the PrintTensor or the `LookupTable`
+    elements: int = 0  # in all the vertices' fields: a first guess at their work
 
 
 class Workspace:
@@ -73,9 +74,9 @@ class Workspace:
         self.buffers_start = self.buffers_end = self.placement.size
         self._mode = mode
 
-    def add(self, op: Op, step: Step, moves: Moves | None = None, subject: Any = None) -> int:
+    def add(self, op: Op, step: Step, moves: Moves | None = None, **more: Any) -> int:
         self.ledger.add_step(step)
-        self.tasks.append(Task(op, step, step.moves if moves is None else moves, subject))
+        self.tasks.append(Task(op, step, step.moves if moves is None else moves, **more))
         return len(self.tasks) - 1
 
     def add_moves(self, steps: list[Step]) -> list[int]:

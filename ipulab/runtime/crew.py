@@ -1,11 +1,11 @@
-"""The host threads of one run, each with its own context, counters and buffer for prints."""
+"""The host threads of one run, and for each a context, counters and a buffer for prints."""
 
 from __future__ import annotations
 
 import ctypes
+import time
 from collections.abc import Iterator
-from concurrent.futures import wait
-from typing import Any
+from concurrent.futures import Future
 
 import numpy as np
 
@@ -13,19 +13,21 @@ from ipulab.graph.runs import Ints
 from ipulab.plan.steps import Moves
 from ipulab.plan.workspace import Task
 from ipulab.runtime.device import Device
-from ipulab.runtime.phases import run_share, vertex_runner
+from ipulab.runtime.phases import vertex_runner
+from ipulab.runtime.sharing import BOARD, SHARE, work
 from ipulab.runtime.tables import COUNTERS_BASE, WORKER_CLOCKS, Tables, moving_work
-from ipulab.runtime.threads import pool, shares
+from ipulab.runtime.threads import cut_evenly, pool
 from ipulab.vertex.abi import Codelet, Context, Status
 from ipulab.vertex.debug import Debugger
 
 _NATIVE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
+_NAP_SECONDS = 0.0001
 _PRINT_WORDS = 2**17
 _CACHE_LINE = 16  # words; threads that write the same line slow each other down
 
 
 class Crew:
-    """Thread 0 also runs the native loop. A shared phase is split by tile, in order."""
+    """The native loop uses context 0. A shared phase is split among all, in the tiles' order."""
 
     def __init__(self, device: Device, tables: Tables, threads: int) -> None:
         self._device, self._tables = device, tables
@@ -37,7 +39,9 @@ class Crew:
         self.stop = np.zeros((threads, 1), np.int64)
         self._printed = np.empty((threads, _PRINT_WORDS), np.int64)
         self.debugger = None if device.written is None else Debugger(device.memory, device.written)
-        self._move_shares: dict[int, list[slice]] = {}
+        self._board, self._shares = np.zeros(1, BOARD), np.zeros(threads, SHARE)
+        self._assistants: list[Future[None]] = []
+        self._move_bounds: dict[int, Ints] = {}
         self.contexts[:, Context.NUM_WORKERS] = workers
         self.contexts[:, Context.STOP] = _row_addresses(self.stop)
         self.contexts[:, COUNTERS_BASE] = _row_addresses(self.counters)
@@ -48,27 +52,36 @@ class Crew:
         return bool(self.contexts[:, Context.PRINTED].any())
 
     def run_vertices(self, first: int, stop: int) -> int | None:
-        """Run some slots on all threads. Returns the first thread whose vertex did not finish."""
-        tables = self._tables
-        slots = tables.slots[first:stop]
-
-        def work(thread: int, share: slice) -> int:
-            arguments = tables.calls, tables.latest, self.contexts[thread], self.stop[thread]
-            status = run_share(tables.registers, slots[share], *arguments)
-            if status == Status.FAILED:
-                self.stop[thread + 1 :] = 1  # Lower tiles go on: one of them may fail too.
-            return status
-
+        """Run some slots on all threads. Returns the first context whose vertex did not finish."""
+        slots = self._tables.slots[first:stop]
         load = slots["cycles"] + slots["stop"] - slots["first"]
-        statuses = _together(work, shares(load, len(self.stop)))
-        return next((thread for thread, status in enumerate(statuses) if status), None)
+        failed = np.flatnonzero(self._share(first + cut_evenly(load, len(self.stop)), 0))
+        return int(failed[0]) if len(failed) else None
 
     def run_moves(self, task: int, moves: Moves) -> None:
-        if task not in self._move_shares:
-            work, group = moving_work(moves)
-            parts = shares(work, len(self.stop))
-            self._move_shares[task] = [slice(p.start * group, p.stop * group) for p in parts]
-        _together(lambda _, share: self._device.move(moves[share]), self._move_shares[task])
+        if self._device.written is not None:
+            self._device.move(moves)
+            return
+        if task not in self._move_bounds:
+            load, group = moving_work(moves)
+            bounds = group * cut_evenly(load, len(self.stop))
+            self._move_bounds[task] = np.minimum(bounds, len(moves))
+        self._share(self._move_bounds[task], moves.ctypes.data)
+
+    def _share(self, bounds: Ints, moves: int) -> Ints:
+        """Run a stretch of slots or of moves between each two bounds. Returns their statuses."""
+        board, shares = self._board, self._shares[: len(bounds) - 1]
+        shares["first"], shares["stop"], shares["status"] = bounds[:-1], bounds[1:], Status.OK
+        board["count"], board["moves"] = len(shares), moves
+        arguments = self._tables, board, self._shares, self.contexts, self.stop
+        work.prepare(*arguments, True)
+        self._assistants = [each for each in self._assistants if not each.done()]
+        while len(self._assistants) < len(shares) - 1:
+            self._assistants.append(pool().submit(work, *arguments, False))
+        work(*arguments, True)
+        while board["unfinished"][0]:
+            time.sleep(_NAP_SECONDS)
+        return shares["status"]
 
     def interpret(self, task: Task, first: int, stop: int) -> None:
         """Run some slots in the debug interpreter, on this thread."""
@@ -135,16 +148,6 @@ class Crew:
 
     def _codelet(self, number: int) -> Codelet:
         return self._device.plan.codelets[number][1]
-
-
-def _together(work: Any, parts: list[slice]) -> list[Any]:
-    """`work(k, parts[k])` for every k at once, the first on this thread."""
-    others = [pool().submit(work, k, part) for k, part in enumerate(parts) if k]
-    try:
-        first = work(0, parts[0])
-    finally:
-        wait(others)
-    return [first, *(other.result() for other in others)]
 
 
 def _row_addresses(table: Ints) -> Ints:

@@ -110,13 +110,6 @@ def vertex_runner(call_vertex: Callable[[int, int, int], int]) -> Callable[..., 
 run_tiles = inner(vertex_runner(call_codelet))
 
 
-@Entry
-def run_share(
-    registers: Table, slots: Table, calls: Table, latest: Table, context: Ints, stop: Ints
-) -> int:
-    return run_tiles(registers[0], slots, calls, latest, context, stop)
-
-
 @inner
 def look_up(registers: Any, task: Any, tiles: Table) -> bool:
     """Let every tile follow its plan. Returns False if the receiver hears nothing that it can use.

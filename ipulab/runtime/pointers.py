@@ -45,9 +45,30 @@ def load_flag(typing: Any, address: Any) -> Any:
     """An int64 that another thread writes. A plain load would be hoisted out of its loop."""
 
     def emit(context: Any, build: Any, signature: Any, args: Any) -> Any:
-        return build.load_atomic(build.inttoptr(args[0], _INT64.as_pointer()), "monotonic", 8)
+        return build.load_atomic(build.inttoptr(args[0], _INT64.as_pointer()), "acquire", 8)
 
     return types.int64(types.int64), emit
+
+
+@intrinsic
+def store_flag(typing: Any, address: Any, value: Any) -> Any:
+    """A thread that loads this value also sees all that was written before it."""
+
+    def emit(context: Any, build: Any, signature: Any, args: Any) -> None:
+        build.store_atomic(args[1], build.inttoptr(args[0], _INT64.as_pointer()), "release", 8)
+
+    return types.void(types.int64, types.int64), emit
+
+
+@intrinsic
+def add_to_flag(typing: Any, address: Any, amount: Any) -> Any:
+    """Add in one step, and return the value from before."""
+
+    def emit(context: Any, build: Any, signature: Any, args: Any) -> Any:
+        flag = build.inttoptr(args[0], _INT64.as_pointer())
+        return build.atomic_rmw("add", flag, args[1], "acq_rel")
+
+    return types.int64(types.int64, types.int64), emit
 
 
 @intrinsic

@@ -93,8 +93,8 @@ class Loaded:
         entries = np.array([codelet.address for _, codelet in plan.codelets], np.int64)
         slots, calls, senders = [np.zeros(0, SLOT)], [np.zeros(0, CALL)], [np.zeros(0, SENDER)]
         num_slots = num_calls = num_senders = 0
-        for row, (op, step, moves, subject) in zip(self.tasks, plan.tasks, strict=True):
-            row["cycles"], row["detail"] = step.cycles, -1
+        for row, (op, step, moves, subject, elements) in zip(self.tasks, plan.tasks, strict=True):
+            row["cycles"], row["detail"], row["work"] = step.cycles, -1, elements
             if len(moves):
                 row["moves"], row["num_moves"] = moves.ctypes.data, len(moves)
                 row["work"] = moving_work(moves)[0].sum()

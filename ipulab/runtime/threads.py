@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -24,8 +23,8 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=pool.cache_clear)  # Threads do not survive a fork.
 
 
-def shares(work: Ints, count: int) -> list[slice]:
-    """Up to `count` slices, none empty, with about equal work."""
+def cut_evenly(work: Ints, count: int) -> Ints:
+    """The bounds of up to `count` stretches, none empty, with about equal work."""
     done = np.cumsum(work)
-    cuts = np.searchsorted(done, done[-1] * np.arange(1, count) / count, "right").tolist()
-    return [slice(a, b) for a, b in itertools.pairwise([0, *cuts, len(work)]) if a < b]
+    cuts = np.searchsorted(done, done[-1] * np.arange(1, count) / count, "right")
+    return np.array(sorted({0, *cuts.tolist(), len(work)}))

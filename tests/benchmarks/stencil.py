@@ -127,7 +127,7 @@ def measure():
     with_numba(a, b)
     np.testing.assert_array_equal(one.read_tensor(grid), a[1:-1, 1:-1])
     serial, threaded, baseline, numpy = medians(
-        5, one.run, two.run, lambda: with_numba(a, b), lambda: with_numpy(a, b)
+        15, one.run, two.run, lambda: with_numba(a, b), lambda: with_numpy(a, b)
     )
     simulator = cuda_simulator_seconds_per_cell() * start.size * SWEEPS
     return [
