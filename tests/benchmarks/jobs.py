@@ -14,6 +14,7 @@ import numpy as np
 
 import ipulab as ipu
 from ipulab import Copy, Execute, InOut, Sequence, Vector, Vertex
+from ipulab.runtime import progress
 
 CAP_BYTES = 2**31  # Binder's memory
 CAP_SECONDS = 300
@@ -114,6 +115,7 @@ WARM_UP = {"tensors": 1, "transpose": 64, "ipus": 1, "too_large": 10**4}
 
 class Usage(NamedTuple):
     seconds: float
+    own_seconds: float  # of processor time, without the system's for providing memory
     peak_bytes: int  # above what the process held before
     data_bytes: int
 
@@ -132,12 +134,15 @@ def _status(name):
 def _main(name, scale):
     import resource
 
+    progress.DELAY_SECONDS = CAP_SECONDS
     job = globals()[name]
     job(WARM_UP.get(name, 10))
     resource.setrlimit(resource.RLIMIT_AS, (_status("VmSize") + CAP_BYTES,) * 2)
     before, start = _status("VmRSS"), time.perf_counter()
+    own = resource.getrusage(resource.RUSAGE_SELF).ru_utime
     data_bytes = job(int(scale))
-    print(json.dumps([time.perf_counter() - start, _status("VmHWM") - before, data_bytes]))
+    own = resource.getrusage(resource.RUSAGE_SELF).ru_utime - own
+    print(json.dumps([time.perf_counter() - start, own, _status("VmHWM") - before, data_bytes]))
 
 
 if __name__ == "__main__":

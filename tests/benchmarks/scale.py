@@ -13,18 +13,18 @@ SIZES = [
 
 
 def _best(job, scale):
-    """The quickest of three: the first use of fresh memory can be slow on a virtual machine."""
-    return min(jobs.run(job, scale) for _ in range(3))
+    """The least of three runs, for each figure."""
+    return jobs.Usage(*map(min, *(jobs.run(job, scale) for _ in range(3))))
+
+
+def _growth(small, large, digits):
+    return f"{small:.{digits}f} → {large:.{digits}f} ({large / small:.1f}x)"
 
 
 def main():
-    print("| Job | Sizes | Seconds | Growth | Peak MB | Growth |\n|---|---|---|---|---|---|")
+    print("| Job | Sizes | Seconds | Own seconds | Peak MB |\n|---|---|---|---|---|")
     for job, *sizes in SIZES:
-        small, large = (_best(job, size) for size in sizes)
-        print(
-            f"| {job} | {sizes[0]:,} → {sizes[1]:,} "
-            f"| {small.seconds:.2f} → {large.seconds:.2f} | {large.seconds / small.seconds:.1f}x "
-            f"| {small.peak_bytes / 1e6:.0f} → {large.peak_bytes / 1e6:.0f} "
-            f"| {large.peak_bytes / small.peak_bytes:.1f}x |",
-            flush=True,
-        )
+        a, b = (_best(job, size) for size in sizes)
+        times = f"{_growth(a.seconds, b.seconds, 2)} | {_growth(a.own_seconds, b.own_seconds, 2)}"
+        memory = _growth(a.peak_bytes / 1e6, b.peak_bytes / 1e6, 0)
+        print(f"| {job} | {sizes[0]:,} → {sizes[1]:,} | {times} | {memory} |", flush=True)

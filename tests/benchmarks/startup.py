@@ -1,6 +1,7 @@
 """From asking for a new kernel to the first result, with empty caches and then with full ones."""
 
 import os
+import subprocess
 import tempfile
 import time
 
@@ -23,7 +24,7 @@ assert engine.read_tensor(out) == 14
 def _first_result(cache):
     start = time.perf_counter()
     environment = os.environ | {"IPULAB_CACHE_DIR": cache, "NUMBA_CACHE_DIR": cache}
-    manager, client = start_new_kernel(env=environment)
+    manager, client = start_new_kernel(env=environment, stderr=subprocess.DEVNULL)
     try:
         for cell in "%load_ext ipulab", CELL.format(start=0), FIRST_RESULT:
             reply = client.execute_interactive(cell, output_hook=lambda message: None)
