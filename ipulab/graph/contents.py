@@ -55,14 +55,6 @@ class Contents:
     def vertices_per_tile(self) -> Ints:
         return self._sum([(v.tiles, v.counts) for v in self.vertices])
 
-    def variables_on(self, tile: int) -> list[tuple[VariableInfo, int]]:
-        """Each variable that has elements on the tile, and their number. Most bytes first."""
-        found = [(v, int(n)) for v in self.variables for n in v.elements[v.tiles == tile]]
-        return sorted(found, key=lambda entry: -entry[1] * entry[0].itemsize)
-
-    def vertices_on(self, tile: int) -> list[tuple[VertexInfo, int]]:
-        return [(v, int(n)) for v in self.vertices for n in v.counts[v.tiles == tile]]
-
     def _sum(self, amounts: list[tuple[Ints, Ints]]) -> Ints:
         if not amounts:
             return np.zeros(self.num_tiles, np.int64)

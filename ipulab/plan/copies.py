@@ -13,10 +13,10 @@ from ipulab.graph.programs import Copy, PrintTensor
 from ipulab.graph.runs import offsets, totals
 from ipulab.graph.tensor import WRITES_CONSTANT, WRITES_REPEATS, Tensor
 from ipulab.plan.exchange import copy_steps, exchange_steps, host_step, separate
-from ipulab.plan.moves import concatenate, copy_moves, host_moves, runs_of
+from ipulab.plan.moves import concatenate, copy_moves, host_moves
 from ipulab.plan.overlap import Overlap
 from ipulab.plan.placement import Placement
-from ipulab.plan.steps import Cause, Moves, Step, move_bytes
+from ipulab.plan.steps import Cause, Moves, Step, move_bytes, runs_of
 from ipulab.plan.workspace import Op, Workspace
 
 Group = tuple[Copy, ...]

@@ -40,12 +40,6 @@ def make_moves(source: Pieces, destination: Pieces, size: Any, cause: Any) -> Mo
     return moves
 
 
-def runs_of(moves: Moves, end: str) -> Runs:
-    """The "source" or the "destination" of some moves, with their causes as owners."""
-    columns = "cause", end, f"{end}_stride", "count"
-    return Runs(*(moves[column].astype(np.int64) for column in columns))
-
-
 def parts_of(moves: Moves, row: Ints, skip: Ints, count: Ints) -> Moves:
     """`count` elements of each of the moves `row`, after the first `skip`."""
     parts = moves[row]

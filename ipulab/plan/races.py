@@ -7,9 +7,10 @@ import numpy as np
 from ipulab.errors import DataRaceError, GraphError
 from ipulab.graph.runs import Ints, Runs
 from ipulab.graph.tensor import WRITES_CONSTANT, WRITES_REPEATS
-from ipulab.plan.moves import make_moves, runs_of
+from ipulab.plan.moves import make_moves
 from ipulab.plan.overlap import Overlap
 from ipulab.plan.placement import Pieces, Placement
+from ipulab.plan.steps import runs_of
 from ipulab.plan.uses import Uses
 
 

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ipulab.graph.runs import Ints
+from ipulab.graph.runs import Ints, Runs
 
 Kind = Literal["sync", "exchange", "compute", "host"]
 KINDS: tuple[Kind, ...] = ("compute", "exchange", "sync", "host")
@@ -41,6 +41,17 @@ _NONE = np.zeros(0, np.int64)
 
 def move_bytes(moves: Moves) -> Ints:
     return moves["count"].astype(np.int64) * moves["size"]
+
+
+def runs_of(moves: Moves, end: str) -> Runs:
+    """The "source" or the "destination" of some moves, with their causes as owners."""
+    columns = "cause", end, f"{end}_stride", "count"
+    return Runs(*(moves[column].astype(np.int64) for column in columns))
+
+
+def owners(moves: Moves) -> NDArray[np.int32]:
+    """The tile of each element that some moves send to the host, in order."""
+    return np.repeat(moves["source_tile"], moves["count"])
 
 
 class Cause(NamedTuple):

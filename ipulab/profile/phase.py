@@ -12,12 +12,12 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ipulab.graph.runs import Ints, Runs, changes
+from ipulab.graph.runs import Ints, changes
 from ipulab.graph.values import tile_number
 from ipulab.machine.target import Target
 from ipulab.plan.addresses import AddressBook
 from ipulab.plan.memory import Text
-from ipulab.plan.steps import HOST, Cause, Kind, Moves, Step, move_bytes
+from ipulab.plan.steps import HOST, Cause, Kind, Moves, Step, move_bytes, runs_of
 from ipulab.profile.record import Record
 
 TRANSFER = np.dtype(
@@ -196,8 +196,7 @@ class Phase:
         book, ends = self._addresses, []
         for end in "source", "destination":
             if moves[f"{end}_tile"][0] != HOST and moves[end][0] < book.end:
-                columns = "cause", end, f"{end}_stride", "count"
-                ends.append(book.describe(Runs(*(moves[c].astype(np.int64) for c in columns))))
+                ends.append(book.describe(runs_of(moves, end)))
         return " → ".join(ends)
 
 

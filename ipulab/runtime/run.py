@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ipulab.errors import IPULabError, located
 from ipulab.graph.fifo import Fifo
 from ipulab.plan.planner import ControlProgram
+from ipulab.plan.steps import owners
 from ipulab.plan.workspace import Op, Task
 from ipulab.runtime import faults
 from ipulab.runtime.crew import Crew
@@ -200,7 +201,7 @@ class Run:
     def _print(self, number: int, task: Task) -> None:
         tensor, instruction = task.subject._tensor, self.tables.code[self.registers["pc"]]
         if number not in self._owners:
-            tiles = np.repeat(task.moves["source_tile"], task.moves["count"]).reshape(tensor.shape)
+            tiles = owners(task.moves).reshape(tensor.shape)
             tiles.flags.writeable = False
             self._owners[number] = tiles
         loop = instruction["loop"]

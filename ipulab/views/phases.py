@@ -11,7 +11,6 @@ from ipulab.plan.steps import Step
 from ipulab.profile.phase import Phase
 from ipulab.profile.profile import Profile
 from ipulab.views import arguments
-from ipulab.views.palette import Theme
 
 # The name of each colour in a theme, and its words in a legend.
 LOOKS = {
@@ -27,10 +26,6 @@ LOOKS = {
 def look_of(phase: Phase | Step) -> str:
     """A key of `LOOKS`: the phase's kind, except that on-tile copies stand apart from compute."""
     return "copy" if phase.role == "on-tile copy" else phase.kind
-
-
-def phase_colour(theme: Theme, phase: Phase | Step) -> str:
-    return getattr(theme, look_of(phase))
 
 
 def cycles_by_look(profile: Profile) -> dict[str, int]:
