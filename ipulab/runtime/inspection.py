@@ -16,9 +16,11 @@ from numpy.typing import NDArray
 from ipulab.graph import arguments
 from ipulab.graph.lookup import LookupParts
 from ipulab.graph.runs import Ints
+from ipulab.graph.strides import contiguous
 from ipulab.graph.tensor import Tensor
 from ipulab.machine.formats import decode, storage_dtype
 from ipulab.plan.moves import host_moves
+from ipulab.plan.steps import owners
 from ipulab.plan.workspace import Op
 from ipulab.runtime.device import Device
 from ipulab.runtime.engine import Engine
@@ -82,7 +84,7 @@ class Reader:
     def __init__(self, device: Device, tensor: Tensor) -> None:
         self._device, self._tensor = device, tensor
         self._tables = list(host_moves(device.plan.placement, [tensor], to_host=True))
-        tiles = [np.repeat(moves["source_tile"], moves["count"]) for moves in self._tables]
+        tiles = map(owners, self._tables)
         self.owners = np.concatenate([np.zeros(0, np.int32), *tiles]).reshape(tensor.shape)
 
     def values(self) -> NDArray[Any]:
@@ -173,13 +175,10 @@ class Rehearsal:
 
     def variables(self) -> list[Tensor]:
         """Each variable and constant as a whole, in the order in which they were added."""
-        tensors = []
-        for v in self._plan.placement.variables:
-            strides = [v.itemsize] * len(v.shape)
-            for axis in reversed(range(len(v.shape) - 1)):
-                strides[axis] = strides[axis + 1] * v.shape[axis + 1]
-            tensors.append(Tensor(v, v.type, v.itemsize, v.address, v.shape, tuple(strides)))
-        return tensors
+        return [
+            Tensor(v, v.type, v.itemsize, v.address, v.shape, contiguous(v.shape, v.itemsize))
+            for v in self._plan.placement.variables
+        ]
 
     def differs_from(self, engine: Engine) -> list[bool]:
         """For each of `variables`, whether it now differs from what `engine` holds."""
