@@ -65,7 +65,9 @@ def transpose(side):
     b = graph.clone(a)
     engine = ipu.Engine(graph, Copy(a.T.flatten(), b))
     engine.run()
-    assert engine.read_tensor(b).sum() == engine.read_tensor(b[1]).sum() == side
+    # In strips: a host copy of the whole result would be the user's memory, not the engine's.
+    total = sum(engine.read_tensor(b[row : row + 128]).sum() for row in range(0, side, 128))
+    assert total == engine.read_tensor(b[1]).sum() == side
     return 8 * a.size
 
 
