@@ -99,7 +99,7 @@ class Run:
                 if not self._debug:  # A bar would get in the way of a debugger's prompt.
                     progress.show(self.position)
         except KeyboardInterrupt as interrupt:
-            where = f"{faults.position(self.program, self.tables)}, after {self.position:,} phases."
+            where = f"{self.where()}, after {self.position:,} phases."
             said = str(interrupt)
             text = f"{said}\nThe run was {where}" if said else f"Interrupted {where}"
             interrupt.args = (text,)

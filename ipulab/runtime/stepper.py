@@ -87,7 +87,7 @@ class Stepper:
             for stop in sorted({min(position, self._furthest), position - 64, position}):
                 if stop > self.position:
                     self._advance(stop)
-            if self._torn or position == 0:
+            if position == 0:
                 self._advance(position)
 
     def __repr__(self) -> str:
